@@ -1,0 +1,12 @@
+// Hints for the compiler, and the few helpers that every folder needs.
+#pragma once
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
+#define MAX_OF(a, b) ((a) > (b) ? (a) : (b))

@@ -1,0 +1,105 @@
+// Everything on a tape but its events: who ran, which code, which stacks, and what went wrong.
+// Events refer to these by index. Times are microseconds since recording began.
+#pragma once
+
+#include "base/memory.h"
+#include "base/string_pool.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TAPE_NONE UINT32_MAX
+#define TAPE_NEVER UINT64_MAX
+
+enum {
+    TAPE_MAX_BUILD_ID = 64
+};
+
+// An executable or library, once for all processes that ran it.
+typedef struct {
+    const char *path;
+    uint8_t build_id[TAPE_MAX_BUILD_ID];
+    uint32_t build_id_size;
+    uint64_t file_size; // 0 if the file could not be opened
+    uint64_t modified;  // nanoseconds since 1970
+    const char *no_symbols; // why the module has no symbols at all, or NULL
+} TapeModule;
+
+// Equal strings of one catalog have equal addresses.
+typedef struct {
+    const char *function; // NULL if unknown
+    const char *file;     // NULL if unknown
+    uint32_t line;        // 0 if unknown
+} TapeSymbol;
+
+// A return address.
+typedef struct {
+    uint64_t offset;       // from the module's load bias; the whole address if there is no module
+    uint32_t module;       // TAPE_NONE for generated code
+    uint32_t first_symbol; // inlined functions innermost first, then the real one
+    uint32_t symbol_count; // 0 if nothing is known
+} TapeFrame;
+
+// The first frames of every tape are no code. Each stands outermost in a stack that ends early.
+enum {
+    TAPE_FRAME_CUT,        // the stack was deeper than the limit
+    TAPE_FRAME_UNFINISHED, // the next frame had no unwind information
+    TAPE_FIRST_FRAME
+};
+
+// A stack is its innermost frame, called from the stack `parent`, which has a lower index.
+// Stack 0 is empty: its members mean nothing.
+typedef struct {
+    uint32_t parent;
+    uint32_t frame;
+} TapeStack;
+
+// One exec image. A pid may repeat.
+typedef struct {
+    uint32_t pid;
+    uint32_t parent; // the process that forked or became this one; TAPE_NONE if unknown
+    const char *name;
+    const char *command; // the arguments, joined by spaces
+    uint64_t start;
+    uint64_t end; // TAPE_NEVER if it outlived the recording
+} TapeProcess;
+
+typedef struct {
+    uint32_t process;
+    uint32_t tid;
+    const char *name; // the last that it had
+} TapeThread;
+
+// A process's resident size, from `time` until its next sample or its end.
+typedef struct {
+    uint64_t time;
+    uint64_t bytes;
+    uint32_t process;
+} TapeResident;
+
+typedef struct {
+    const char *text;
+    bool gap; // events may be missing for this reason
+} TapeWarning;
+
+typedef struct {
+    uint64_t started;  // microseconds since 1970
+    uint64_t duration; // the time of the last thing on the tape
+    ARRAY_OF(TapeModule) modules;
+    ARRAY_OF(TapeSymbol) symbols;
+    ARRAY_OF(TapeFrame) frames;
+    ARRAY_OF(TapeStack) stacks;
+    ARRAY_OF(TapeProcess) processes;
+    ARRAY_OF(TapeThread) threads;
+    ARRAY_OF(TapeResident) residents; // in order of time
+    ARRAY_OF(TapeWarning) warnings;
+    StringPool strings;
+} TapeCatalog;
+
+void tape_catalog_init(TapeCatalog *catalog);
+void tape_catalog_free(TapeCatalog *catalog);
+
+// Adds a warning, unless the catalog has the same one.
+void tape_catalog_warn(TapeCatalog *catalog, bool gap, const char *text);
+// True unless a warning says that events may be missing.
+bool tape_catalog_complete(const TapeCatalog *catalog);

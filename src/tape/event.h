@@ -1,0 +1,22 @@
+// One step in the history of a block. A tape keeps events in the exact order in which they happened.
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    TAPE_ALLOCATE,
+    TAPE_FREE,
+    TAPE_RELEASE,     // never freed, but its process ended while the recording went on
+    TAPE_UNKNOWN_FREE // of a block that is not on the tape; only `time` and `actor` are set
+} TapeEventKind;
+
+// A free or a release repeats what the allocation said, so most questions need no table of blocks.
+typedef struct {
+    uint64_t block;  // allocations are numbered from 0, in order
+    uint64_t size;   // bytes requested
+    uint64_t time;   // of this event, in microseconds since recording began; never decreases
+    uint32_t stack;  // that allocated the block
+    uint32_t thread; // that allocated the block
+    uint32_t actor;  // the thread that caused this event
+    uint32_t kind;   // a TapeEventKind
+} TapeEvent;

@@ -1,0 +1,45 @@
+// Writes a tape. One thread owns the writer; another, inside it, compresses and writes.
+//
+// Each `add` returns the index that the reader's catalog will give the item. Define an item
+// before the first thing that refers to it. Times must not decrease.
+#pragma once
+
+#include "base/error.h"
+#include "tape/catalog.h"
+#include "tape/event.h"
+
+typedef struct TapeWriter TapeWriter;
+typedef struct TapeSink TapeSink;
+
+// Takes over `descriptor`, an empty file or a pipe, and writes the tape's header at once.
+// `path` is for messages; `started` is in microseconds since 1970.
+TapeWriter *tape_writer_open(int descriptor, const char *path, uint64_t started, Error *error);
+
+uint32_t tape_writer_add_module(TapeWriter *writer, const TapeModule *module);
+uint32_t tape_writer_add_frame(TapeWriter *writer, uint32_t module, uint64_t offset);
+uint32_t tape_writer_add_stack(TapeWriter *writer, uint32_t parent, uint32_t frame);
+uint32_t tape_writer_add_process(TapeWriter *writer, const TapeProcess *process);
+uint32_t tape_writer_add_thread(TapeWriter *writer, const TapeThread *thread);
+
+void tape_writer_name_thread(TapeWriter *writer, uint32_t thread, const char *name);
+void tape_writer_end_process(TapeWriter *writer, uint32_t process, uint64_t time);
+void tape_writer_map_module(TapeWriter *writer, uint32_t process, uint32_t module, uint64_t bias,
+                            uint64_t time);
+void tape_writer_resident(TapeWriter *writer, const TapeResident *sample);
+void tape_writer_warn(TapeWriter *writer, bool gap, const char *text);
+
+// Ignores `event->block` and `event->actor`, and returns the number of the new block.
+uint64_t tape_writer_allocate(TapeWriter *writer, const TapeEvent *event, uint64_t address);
+// Writes a free or a release. The event must repeat its allocation's members, and so must `address`.
+void tape_writer_free(TapeWriter *writer, const TapeEvent *event, uint64_t address);
+void tape_writer_unknown_free(TapeWriter *writer, uint64_t time, uint32_t actor);
+
+// Sends everything so far on its way to the file, and notes that the tape has reached `time`.
+void tape_writer_flush(TapeWriter *writer, uint64_t time);
+
+// The way to the file, for symbols (see tape/symbol_codec.h), its size, and whether it has failed.
+TapeSink *tape_writer_sink(TapeWriter *writer);
+
+// Marks the tape as finished at `time`, closes it and frees the writer. Returns false if any
+// write failed; the file then opens as far as it got.
+bool tape_writer_close(TapeWriter *writer, uint64_t time, Error *error);
