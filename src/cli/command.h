@@ -1,0 +1,17 @@
+// The commands of the program. Each has a file of its own.
+#pragma once
+
+enum {
+    STATUS_ERROR = 2,
+    STATUS_RECORD_FAILED = 125
+};
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    int failure_status;
+    // Receives the arguments after the command's name, and returns the exit status.
+    int (*run)(char **arguments);
+} Command;
+
+extern const Command record_command, report_command, symbolize_command;

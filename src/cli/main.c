@@ -1,0 +1,57 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const Command *const commands[] = {&record_command, &report_command, &symbolize_command};
+static int failure_status = STATUS_ERROR;
+
+static void out_of_memory(void) {
+    fputs("heaptape: out of memory.\n", stderr);
+    _Exit(failure_status);
+}
+
+static void print_help(FILE *out) {
+    fputs("heaptape records every allocation of a program, with its stack, and explains them.\n\n"
+          "Usage: heaptape COMMAND [OPTIONS]\n\nCommands:\n",
+          out);
+    for (size_t index = 0; index < COUNT_OF(commands); index++)
+        fprintf(out, "  %-12s%s\n", commands[index]->name, commands[index]->summary);
+    fputs("\nExamples:\n"
+          "  heaptape record -o app.tape -- ./app input.txt\n"
+          "  heaptape report app.tape\n"
+          "  heaptape report app.tape --leaked --group-by stack\n\n"
+          "'heaptape COMMAND --help' describes a command; 'heaptape --version' gives the version.\n",
+          out);
+}
+
+static int run(const char *name, char **arguments) {
+    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+        if (strcmp(name, commands[index]->name) == 0) {
+            failure_status = commands[index]->failure_status;
+            return commands[index]->run(arguments);
+        }
+    }
+    console_say("'%s' is not a command. See 'heaptape --help'.", name);
+    return STATUS_ERROR;
+}
+
+int main(int argc, char **argv) {
+    memory_on_exhaustion(out_of_memory);
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_ERROR;
+    }
+    const char *name = argv[1];
+    if (strcmp(name, "help") == 0 && argc > 2)
+        return run(argv[2], (char *[]){"--help", NULL});
+    if (strcmp(name, "--version") == 0)
+        puts("heaptape " HEAPTAPE_VERSION);
+    else if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
+        print_help(stdout);
+    else
+        return run(name, argv + 2);
+    return console_finish_output() ? 0 : STATUS_ERROR;
+}

@@ -1,0 +1,23 @@
+#include "os/os.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+
+void *os_table_allocate(size_t size) {
+    void *table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (table == MAP_FAILED)
+        return NULL;
+    madvise(table, size, MADV_HUGEPAGE);
+    return table;
+}
+
+void os_table_free(void *table, size_t size) {
+    if (table)
+        munmap(table, size);
+}
+
+void os_thread_set_background(bool background) {
+    // SCHED_IDLE would yield more, but a busy machine would then never finish the work.
+    struct sched_param priority = {0};
+    sched_setscheduler(0, background ? SCHED_BATCH : SCHED_OTHER, &priority);
+}

@@ -1,0 +1,21 @@
+#include "os/os.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+unsigned os_terminal_width(int descriptor) {
+    struct winsize size;
+    if (ioctl(descriptor, TIOCGWINSZ, &size) != 0)
+        return 0;
+    return size.ws_col ? size.ws_col : 80;
+}
+
+bool os_terminal_is_ours(int descriptor) {
+    const char *kind = getenv("TERM");
+    if (!isatty(descriptor) || (kind && strcmp(kind, "dumb") == 0))
+        return false;
+    pid_t foreground = tcgetpgrp(descriptor);
+    return foreground < 0 || foreground == getpgrp();
+}

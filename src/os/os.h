@@ -1,0 +1,43 @@
+// What portable code needs from the system. Each system implements it in its own folder.
+// A function that returns false or -1 leaves the cause in errno.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Both in microseconds: on a clock that never steps, and since 1970.
+uint64_t os_monotonic_time(void);
+uint64_t os_calendar_time(void);
+
+// The columns of the terminal behind `descriptor`, or 0 if it is no terminal.
+unsigned os_terminal_width(int descriptor);
+// Whether `descriptor` is a terminal that takes escape codes, with this process in its foreground.
+bool os_terminal_is_ours(int descriptor);
+
+// Opens a regular file without blocking, and gives its size. Fails with EISDIR for a directory
+// and with ESPIPE for a pipe or a device.
+int os_file_open(const char *path, uint64_t *size);
+// Creates a file that only its owner can read. Fails with EEXIST if the name is taken.
+int os_file_create(const char *path);
+// Reads exactly `size` bytes; errno is 0 if the file is too short.
+bool os_file_read(int descriptor, uint64_t offset, void *bytes, size_t size);
+bool os_file_write(int descriptor, const void *bytes, size_t size);
+bool os_file_close(int descriptor);
+
+// A file that takes another's place in one step, with its permissions, once it is whole.
+typedef struct {
+    int descriptor;
+    char *target, *temporary;
+} OsReplacement;
+
+bool os_replacement_begin(OsReplacement *replacement, const char *path);
+// The caller has closed `descriptor`. With `keep` false, the old file stays as it was.
+bool os_replacement_end(OsReplacement *replacement, bool keep);
+
+// Zeroed memory for a large table with scattered access, on huge pages where there are any.
+void *os_table_allocate(size_t size);
+void os_table_free(void *table, size_t size);
+
+// Keeps the calling thread from taking processor time that others want, or undoes that if allowed.
+void os_thread_set_background(bool background);
