@@ -13,14 +13,20 @@ typedef struct {
 #define KIB UINT64_C(1024)
 #define SECOND UINT64_C(1000000)
 
-static const Unit size_units[] = {
-    {"", 1},          {"b", 1},           {"k", KIB},        {"kb", KIB},        {"kib", KIB},
-    {"m", KIB << 10}, {"mb", KIB << 10},  {"mib", KIB << 10}, {"g", KIB << 20},  {"gb", KIB << 20},
-    {"gib", KIB << 20}, {"t", KIB << 30}, {"tb", KIB << 30}, {"tib", KIB << 30}, {NULL, 0}};
+static const Unit size_units[] = {{"", 1},           {"b", 1},           {"k", KIB},
+                                  {"kb", KIB},       {"kib", KIB},       {"m", KIB << 10},
+                                  {"mb", KIB << 10}, {"mib", KIB << 10}, {"g", KIB << 20},
+                                  {"gb", KIB << 20}, {"gib", KIB << 20}, {"t", KIB << 30},
+                                  {"tb", KIB << 30}, {"tib", KIB << 30}, {NULL, 0}};
 
-static const Unit time_units[] = {{"us", 1},          {"ms", 1000},         {"s", SECOND},
-                                  {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND},
-                                  {"d", 86400 * SECOND}, {NULL, 0}};
+static const Unit time_units[] = {{"us", 1},
+                                  {"ms", 1000},
+                                  {"s", SECOND},
+                                  {"m", 60 * SECOND},
+                                  {"min", 60 * SECOND},
+                                  {"h", 3600 * SECOND},
+                                  {"d", 86400 * SECOND},
+                                  {NULL, 0}};
 
 static bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';

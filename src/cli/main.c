@@ -19,12 +19,13 @@ static void print_help(FILE *out) {
           out);
     for (size_t index = 0; index < COUNT_OF(commands); index++)
         fprintf(out, "  %-12s%s\n", commands[index]->name, commands[index]->summary);
-    fputs("\nExamples:\n"
-          "  heaptape record -o app.tape -- ./app input.txt\n"
-          "  heaptape report app.tape\n"
-          "  heaptape report app.tape --leaked --group-by stack\n\n"
-          "'heaptape COMMAND --help' describes a command; 'heaptape --version' gives the version.\n",
-          out);
+    fputs(
+        "\nExamples:\n"
+        "  heaptape record -o app.tape -- ./app input.txt\n"
+        "  heaptape report app.tape\n"
+        "  heaptape report app.tape --leaked --group-by stack\n\n"
+        "'heaptape COMMAND --help' describes a command; 'heaptape --version' gives the version.\n",
+        out);
 }
 
 static int run(const char *name, char **arguments) {

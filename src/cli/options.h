@@ -35,5 +35,6 @@ enum {
 };
 
 // Returns the next option's index in the table, or one of the values above. Accepts `--name VALUE`,
-// `--name=VALUE`, `-n VALUE` and `-nVALUE`. Abbreviations are refused: a new option would break them.
+// `--name=VALUE`, `-n VALUE` and `-nVALUE`. Abbreviations are refused: a new option would break
+// them.
 int options_next(OptionReader *reader, const char **value, Error *error);

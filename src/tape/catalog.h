@@ -20,8 +20,8 @@ typedef struct {
     const char *path;
     uint8_t build_id[TAPE_MAX_BUILD_ID];
     uint32_t build_id_size;
-    uint64_t file_size; // 0 if the file could not be opened
-    uint64_t modified;  // nanoseconds since 1970
+    uint64_t file_size;     // 0 if the file could not be opened
+    uint64_t modified;      // nanoseconds since 1970
     const char *no_symbols; // why the module has no symbols at all, or NULL
 } TapeModule;
 

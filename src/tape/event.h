@@ -1,4 +1,5 @@
-// One step in the history of a block. A tape keeps events in the exact order in which they happened.
+// One step in the history of a block. A tape keeps events in the exact order in which they
+// happened.
 #pragma once
 
 #include <stdint.h>

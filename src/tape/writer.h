@@ -30,7 +30,8 @@ void tape_writer_warn(TapeWriter *writer, bool gap, const char *text);
 
 // Ignores `event->block` and `event->actor`, and returns the number of the new block.
 uint64_t tape_writer_allocate(TapeWriter *writer, const TapeEvent *event, uint64_t address);
-// Writes a free or a release. The event must repeat its allocation's members, and so must `address`.
+// Writes a free or a release. The event must repeat its allocation's members, and so must
+// `address`.
 void tape_writer_free(TapeWriter *writer, const TapeEvent *event, uint64_t address);
 void tape_writer_unknown_free(TapeWriter *writer, uint64_t time, uint32_t actor);
 

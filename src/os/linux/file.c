@@ -28,7 +28,8 @@ int os_file_create(const char *path) {
 bool os_file_read(int descriptor, uint64_t offset, void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
         errno = 0;
-        ssize_t count = pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        ssize_t count =
+            pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
         if (count > 0)
             done += (size_t)count;
         else if (errno != EINTR)

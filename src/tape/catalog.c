@@ -1,0 +1,39 @@
+#include "tape/catalog.h"
+
+void tape_catalog_init(TapeCatalog *catalog) {
+    *catalog = (TapeCatalog){0};
+    for (int frame = 0; frame < TAPE_FIRST_FRAME; frame++)
+        ARRAY_PUSH(catalog->frames, (TapeFrame){.module = TAPE_NONE});
+    ARRAY_PUSH(catalog->stacks, (TapeStack){0, 0});
+}
+
+void tape_catalog_free(TapeCatalog *catalog) {
+    free(catalog->modules.items);
+    free(catalog->symbols.items);
+    free(catalog->frames.items);
+    free(catalog->stacks.items);
+    free(catalog->processes.items);
+    free(catalog->threads.items);
+    free(catalog->residents.items);
+    free(catalog->warnings.items);
+    string_pool_free(&catalog->strings);
+    *catalog = (TapeCatalog){0};
+}
+
+void tape_catalog_warn(TapeCatalog *catalog, bool gap, const char *text) {
+    text = string_pool_keep(&catalog->strings, text);
+    for (size_t index = 0; index < catalog->warnings.count; index++) {
+        if (catalog->warnings.items[index].text == text) {
+            catalog->warnings.items[index].gap |= gap;
+            return;
+        }
+    }
+    ARRAY_PUSH(catalog->warnings, (TapeWarning){text, gap});
+}
+
+bool tape_catalog_complete(const TapeCatalog *catalog) {
+    for (size_t index = 0; index < catalog->warnings.count; index++)
+        if (catalog->warnings.items[index].gap)
+            return false;
+    return true;
+}

@@ -1,0 +1,44 @@
+// Writes and reads the chunks that add to the catalog. All numbers are varints.
+//
+//     part 0, records  | kind | size | fields... |      unknown kinds and extra fields are skipped
+//     part 1, frames   | module + 1 | zigzag(offset - previous offset) |
+//     part 2, parents  | own index - parent - 1 |       one for each new stack
+//     part 3, leaves   | 0 for the next frame that no stack has used, else frame + 1 |
+#pragma once
+
+#include "tape/catalog.h"
+#include "tape/chunk.h"
+
+typedef struct {
+    Chunk *chunk;
+    Buffer fields;
+    uint64_t previous_offset;
+    uint32_t unused_frame;
+    uint32_t modules, frames, stacks, processes, threads; // how many the tape has
+} CatalogEncoder;
+
+void catalog_encoder_init(CatalogEncoder *encoder);
+void catalog_encoder_free(CatalogEncoder *encoder);
+
+uint32_t catalog_encode_module(CatalogEncoder *encoder, const TapeModule *module);
+uint32_t catalog_encode_frame(CatalogEncoder *encoder, uint32_t module, uint64_t offset);
+uint32_t catalog_encode_stack(CatalogEncoder *encoder, uint32_t parent, uint32_t frame);
+uint32_t catalog_encode_process(CatalogEncoder *encoder, const TapeProcess *process);
+uint32_t catalog_encode_thread(CatalogEncoder *encoder, const TapeThread *thread);
+void catalog_encode_thread_name(CatalogEncoder *encoder, uint32_t thread, const char *name);
+void catalog_encode_process_end(CatalogEncoder *encoder, uint32_t process, uint64_t time);
+void catalog_encode_mapping(CatalogEncoder *encoder, uint32_t process, uint32_t module,
+                            uint64_t bias, uint64_t time);
+void catalog_encode_resident(CatalogEncoder *encoder, const TapeResident *sample);
+void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text);
+
+// The bytes that wait for catalog_encoder_take.
+size_t catalog_encoder_size(const CatalogEncoder *encoder);
+// Gives away all that was encoded since the last call, even if that is nothing.
+Chunk *catalog_encoder_take(CatalogEncoder *encoder, uint64_t from, uint64_t to);
+
+// Adds the chunk to the catalog. Returns false at the first thing that is malformed.
+bool catalog_chunk_decode(const Chunk *chunk, TapeCatalog *catalog);
+
+// Reads a text of buffer_put_text into the catalog's strings.
+const char *catalog_read_text(Cursor *input, TapeCatalog *catalog);

@@ -1,0 +1,143 @@
+#include "tape/catalog_codec.h"
+#include "tape/catalog_layout.h"
+
+#include <string.h>
+
+const char *catalog_read_text(Cursor *input, TapeCatalog *catalog) {
+    Cursor text = cursor_sized(input);
+    uint32_t number =
+        string_pool_add(&catalog->strings, (const char *)text.next, cursor_left(&text));
+    return string_pool_text(&catalog->strings, number);
+}
+
+static uint32_t read_index(Cursor *input, size_t count) {
+    uint64_t index = cursor_varint(input);
+    input->failed |= index >= count;
+    return (uint32_t)index;
+}
+
+// Reads an index that is stored plus one, so that zero is TAPE_NONE.
+static uint32_t read_optional_index(Cursor *input, size_t count) {
+    return read_index(input, count + 1) - 1;
+}
+
+static uint64_t read_time(Cursor *input, TapeCatalog *catalog) {
+    uint64_t time = cursor_varint(input);
+    input->failed |= time > INT64_MAX;
+    if (!input->failed)
+        catalog->duration = MAX_OF(catalog->duration, time);
+    return time;
+}
+
+static void read_module(Cursor *input, TapeCatalog *catalog) {
+    TapeModule module = {.path = catalog_read_text(input, catalog)};
+    Cursor build_id = cursor_sized(input);
+    module.file_size = cursor_varint(input);
+    module.modified = cursor_varint(input);
+    input->failed |= cursor_left(&build_id) > TAPE_MAX_BUILD_ID;
+    if (input->failed)
+        return;
+    module.build_id_size = (uint32_t)cursor_left(&build_id);
+    memcpy(module.build_id, build_id.next, module.build_id_size);
+    ARRAY_PUSH(catalog->modules, module);
+}
+
+static void read_process(Cursor *input, TapeCatalog *catalog) {
+    TapeProcess process = {.pid = (uint32_t)cursor_varint(input), .end = TAPE_NEVER};
+    process.parent = read_optional_index(input, catalog->processes.count);
+    process.name = catalog_read_text(input, catalog);
+    process.command = catalog_read_text(input, catalog);
+    process.start = read_time(input, catalog);
+    if (!input->failed)
+        ARRAY_PUSH(catalog->processes, process);
+}
+
+static void read_thread(Cursor *input, TapeCatalog *catalog) {
+    TapeThread thread = {.process = read_index(input, catalog->processes.count)};
+    thread.tid = (uint32_t)cursor_varint(input);
+    thread.name = catalog_read_text(input, catalog);
+    if (!input->failed)
+        ARRAY_PUSH(catalog->threads, thread);
+}
+
+static void read_thread_name(Cursor *input, TapeCatalog *catalog) {
+    uint32_t thread = read_index(input, catalog->threads.count);
+    const char *name = catalog_read_text(input, catalog);
+    if (!input->failed)
+        catalog->threads.items[thread].name = name;
+}
+
+static void read_process_end(Cursor *input, TapeCatalog *catalog) {
+    uint32_t process = read_index(input, catalog->processes.count);
+    uint64_t time = read_time(input, catalog);
+    if (!input->failed)
+        catalog->processes.items[process].end = time;
+}
+
+static void read_resident(Cursor *input, TapeCatalog *catalog) {
+    TapeResident sample = {.process = read_index(input, catalog->processes.count)};
+    sample.time = read_time(input, catalog);
+    sample.bytes = cursor_varint(input);
+    if (catalog->residents.count > 0)
+        input->failed |= sample.time < catalog->residents.items[catalog->residents.count - 1].time;
+    if (!input->failed)
+        ARRAY_PUSH(catalog->residents, sample);
+}
+
+static void read_warning(Cursor *input, TapeCatalog *catalog) {
+    bool gap = cursor_varint(input) != 0;
+    const char *text = catalog_read_text(input, catalog);
+    if (!input->failed)
+        tape_catalog_warn(catalog, gap, text);
+}
+
+static bool read_records(Cursor input, TapeCatalog *catalog) {
+    static void (*const readers[])(Cursor *, TapeCatalog *) = {
+        [RECORD_MODULE] = read_module,           [RECORD_PROCESS] = read_process,
+        [RECORD_THREAD] = read_thread,           [RECORD_THREAD_NAME] = read_thread_name,
+        [RECORD_PROCESS_END] = read_process_end, [RECORD_RESIDENT] = read_resident,
+        [RECORD_WARNING] = read_warning};
+    while (cursor_left(&input) > 0) {
+        uint64_t kind = cursor_varint(&input);
+        Cursor fields = cursor_sized(&input);
+        if (!input.failed && kind < COUNT_OF(readers) && readers[kind])
+            readers[kind](&fields, catalog);
+        if (input.failed || fields.failed)
+            return false;
+    }
+    return true;
+}
+
+static bool read_frames(Cursor input, TapeCatalog *catalog) {
+    for (TapeFrame frame = {0}; cursor_left(&input) > 0;) {
+        frame.module = read_optional_index(&input, catalog->modules.count);
+        frame.offset += zigzag_decode(cursor_varint(&input));
+        if (input.failed || catalog->frames.count >= TAPE_NONE)
+            return false;
+        ARRAY_PUSH(catalog->frames, frame);
+    }
+    return true;
+}
+
+static bool read_stacks(Cursor parents, Cursor leaves, size_t unused_frame, TapeCatalog *catalog) {
+    while (cursor_left(&parents) > 0) {
+        uint32_t distance = read_index(&parents, catalog->stacks.count);
+        uint64_t leaf = cursor_varint(&leaves);
+        uint64_t frame = leaf == 0 ? unused_frame : leaf - 1;
+        unused_frame += leaf == 0;
+        if (parents.failed || leaves.failed || frame >= catalog->frames.count ||
+            catalog->stacks.count >= TAPE_NONE)
+            return false;
+        TapeStack stack = {(uint32_t)catalog->stacks.count - distance - 1, (uint32_t)frame};
+        ARRAY_PUSH(catalog->stacks, stack);
+    }
+    return true;
+}
+
+bool catalog_chunk_decode(const Chunk *chunk, TapeCatalog *catalog) {
+    size_t first_new_frame = catalog->frames.count;
+    return read_records(chunk_part(chunk, CATALOG_RECORDS), catalog) &&
+           read_frames(chunk_part(chunk, CATALOG_FRAMES), catalog) &&
+           read_stacks(chunk_part(chunk, CATALOG_PARENTS), chunk_part(chunk, CATALOG_LEAVES),
+                       first_new_frame, catalog);
+}

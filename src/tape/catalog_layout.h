@@ -1,0 +1,20 @@
+// The numbers that catalog_encoder.c and catalog_decoder.c share. They never change meaning.
+#pragma once
+
+enum {
+    CATALOG_RECORDS,
+    CATALOG_FRAMES,
+    CATALOG_PARENTS,
+    CATALOG_LEAVES
+};
+
+typedef enum {
+    RECORD_MODULE = 1,      // path, build id, file size, time modified
+    RECORD_PROCESS = 2,     // pid, parent + 1, name, command, start
+    RECORD_THREAD = 3,      // process, tid, name
+    RECORD_THREAD_NAME = 4, // thread, name
+    RECORD_PROCESS_END = 5, // process, time
+    RECORD_MAPPING = 6,     // process, module, load bias, time
+    RECORD_RESIDENT = 7,    // process, time, bytes
+    RECORD_WARNING = 8      // gap, text
+} CatalogRecord;

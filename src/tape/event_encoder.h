@@ -1,0 +1,35 @@
+// Turns events into the columns of event_layout.h.
+#pragma once
+
+#include "tape/address_model.h"
+#include "tape/chunk.h"
+#include "tape/event.h"
+#include "tape/event_layout.h"
+
+// What starts afresh in each chunk.
+typedef struct {
+    uint64_t run_delay, run_length;
+    uint64_t old_block;
+    uint32_t actor, highest_stack, old_thread;
+    uint64_t peak_bytes, peak_events;
+    uint64_t sizes[SIZE_SLOTS];
+    AddressModel addresses;
+} EventModel;
+
+typedef struct {
+    size_t count; // of events in this chunk; take it at EVENTS_PER_CHUNK
+    uint64_t time, next_block, live_bytes;
+    uint64_t first_time, first_event, first_block, first_live_bytes;
+    uint8_t *next[COLUMN_COUNT], *start[COLUMN_COUNT];
+    EventModel model;
+} EventEncoder;
+
+void event_encoder_init(EventEncoder *encoder);
+void event_encoder_free(EventEncoder *encoder);
+
+uint64_t event_encode_allocation(EventEncoder *encoder, const TapeEvent *event, uint64_t address);
+void event_encode_free(EventEncoder *encoder, const TapeEvent *event, uint64_t address);
+void event_encode_unknown_free(EventEncoder *encoder, uint64_t time, uint32_t actor);
+
+// Gives away the events so far, or NULL if there are none.
+Chunk *event_encoder_take(EventEncoder *encoder);
