@@ -1,0 +1,151 @@
+// One of the summary's lists of sites.
+//
+//     12.5 MiB  45%  Index::add  index.cpp:41  (via std::vector<>::push_back)
+//                      from load (main.cpp:12) < 80% main (main.cpp:30)
+#include "cli/report.h"
+
+#include "cli/layout.h"
+#include "query/context.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    PERCENT_WIDTH = 4,
+    LEAST_CALLEE_WIDTH = 16
+};
+
+static const char *const titles[QUERY_COLUMN_COUNT] = {
+    [QUERY_COUNT] = "Most allocation calls",
+    [QUERY_SIZE] = "Most bytes allocated",
+    [QUERY_IMPACT] = "Most bytes held at the end",
+    [QUERY_PEAK] = "Most bytes held at the peak",
+    [QUERY_LEAKED] = "Most bytes leaked",
+    [QUERY_LEAKED_COUNT] = "Most blocks leaked",
+    [QUERY_SHORT_LIVED] = "Most short-lived blocks",
+};
+
+// The figure that best completes a column's: the bytes of blocks, or the blocks of bytes.
+static ReportAmount companion(const QueryFigures *figures, QueryColumn column) {
+    ReportAmount amount = {""};
+    const uint64_t *of = figures->of;
+    if (column == QUERY_LEAKED)
+        amount = report_amount(of[QUERY_LEAKED_COUNT], "block", "blocks");
+    else if (column == QUERY_SIZE)
+        amount = report_amount(of[QUERY_COUNT], "block", "blocks");
+    else if (column == QUERY_COUNT)
+        snprintf(amount.text, sizeof amount.text, "%s each",
+                 units_size(of[QUERY_SIZE] / of[QUERY_COUNT]).text);
+    return amount;
+}
+
+// Prints as much of `  (amount, via callee)` as fits. Either part may be missing.
+static void print_aside(const char *amount, const char *callee, size_t room) {
+    size_t fixed = strlen("  ()") + strlen(amount);
+    if (fixed > room)
+        return;
+    const char *joint = *amount ? ", via " : "via ";
+    size_t callee_room = room - MIN_OF(room, fixed + strlen(joint));
+    bool shows_callee = callee && callee_room >= MIN_OF(strlen(callee), LEAST_CALLEE_WIDTH);
+    if (!shows_callee && !*amount)
+        return;
+    printf("  (%s", amount);
+    if (shows_callee) {
+        fputs(joint, stdout);
+        layout_print(callee, callee_room);
+    }
+    putchar(')');
+}
+
+static void print_site(const TapeCatalog *catalog, const Context *context, const char *amount,
+                       size_t room) {
+    StackCall site = stack_call(catalog, context->site);
+    room -= report_print_call(&site, room);
+    char *callee = NULL;
+    if (stack_has_call(catalog, context->callee)) {
+        StackCall call = stack_call(catalog, context->callee);
+        callee = report_call_name(&call);
+    }
+    print_aside(amount, callee, room);
+    putchar('\n');
+    free(callee);
+}
+
+// A share is given where the paths part, as a part of the whole site's figure.
+static char *caller_text(const TapeCatalog *catalog, const ContextCaller *caller, uint64_t nearer,
+                         uint64_t whole) {
+    StackCall call = stack_call(catalog, caller->position);
+    char *name = report_call_name(&call), *place = report_call_place(&call);
+    UnitsText share = report_percent(caller->weight, whole);
+    bool shared = strcmp(share.text, report_percent(nearer, whole).text) != 0;
+    bool placed = call.file && call.line;
+    char *text = memory_format("%s%s%s%s%s%s", shared ? share.text : "", shared ? " " : "", name,
+                               placed ? " (" : "", placed ? place : "", placed ? ")" : "");
+    char *printable = layout_fit(text, LAYOUT_UNLIMITED);
+    free(name);
+    free(place);
+    free(text);
+    return printable;
+}
+
+static void print_callers(const TapeCatalog *catalog, const Context *context, uint64_t whole,
+                          size_t room) {
+    uint64_t nearer = whole;
+    for (size_t index = 0; index < context->caller_count; index++) {
+        const char *joint = index ? " < " : "from ";
+        char *text = caller_text(catalog, &context->callers[index], nearer, whole);
+        bool fits = index == 0 || strlen(joint) + layout_columns(text) <= room;
+        if (fits) {
+            fputs(joint, stdout);
+            room -= strlen(joint);
+            room -= layout_print(text, room);
+        }
+        free(text);
+        if (!fits)
+            break;
+        nearer = context->callers[index].weight;
+    }
+    putchar('\n');
+}
+
+static void print_row(const Report *report, const QueryRow *row, QueryColumn column,
+                      int figure_width) {
+    const QueryResult *result = &report->result;
+    uint64_t value = row->figures.of[column];
+    int indent = printf("  %*s %*s  ", figure_width, report_figure(&row->figures, column).text,
+                        PERCENT_WIDTH, report_percent(value, result->tally.total.of[column]).text);
+    size_t room = layout_rest(report->width, (size_t)MAX_OF(indent, 0));
+    Context context = context_of_row(result, row, column);
+    if (!stack_has_call(result->catalog, context.site)) {
+        puts("(no stack)");
+        return;
+    }
+    print_site(result->catalog, &context, companion(&row->figures, column).text, room);
+    if (context.caller_count > 0) {
+        printf("%*s", indent + 2, "");
+        print_callers(result->catalog, &context, value, room - 2);
+    }
+}
+
+void report_print_ranking(Report *report, QueryColumn column) {
+    Grouping *grouping = &report->result.grouping;
+    grouping_sort(grouping, column);
+    size_t count = 0;
+    while (count < grouping->rows.count && grouping->rows.items[count].figures.of[column] != 0)
+        count++;
+    if (count == 0)
+        return;
+    size_t shown = MIN_OF(count, report->top), figure_width = strlen("1023 KiB");
+    for (size_t index = 0; index < shown; index++) {
+        UnitsText figure = report_figure(&grouping->rows.items[index].figures, column);
+        figure_width = MAX_OF(figure_width, strlen(figure.text));
+    }
+    putchar('\n');
+    if (shown < count)
+        layout_paragraph(report->width, "", "%s (%zu of %s sites)", titles[column], shown,
+                         units_count(count).text);
+    else
+        puts(titles[column]);
+    for (size_t index = 0; index < shown; index++)
+        print_row(report, &grouping->rows.items[index], column, (int)figure_width);
+}

@@ -1,0 +1,114 @@
+// What the summary and the tables have in common.
+#include "cli/report.h"
+
+#include "base/text.h"
+#include "cli/layout.h"
+#include "query/short_name.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST_NAMED_MODULES = 5
+};
+
+UnitsText report_figure(const QueryFigures *figures, QueryColumn column) {
+    uint64_t value = figures->of[column];
+    if (column == QUERY_COUNT || column == QUERY_LEAKED_COUNT || column == QUERY_SHORT_LIVED)
+        return units_count(value);
+    if (column != QUERY_IMPACT || value == 0)
+        return units_size(value);
+    bool negative = (int64_t)value < 0;
+    UnitsText result;
+    snprintf(result.text, sizeof result.text, "%c%.30s", negative ? '-' : '+',
+             units_size(negative ? 0 - value : value).text);
+    return result;
+}
+
+UnitsText report_percent(uint64_t part, uint64_t whole) {
+    double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+    if (part > 0 && percent < 1)
+        return (UnitsText){"<1%"};
+    if (part < whole && percent > 99)
+        return (UnitsText){">99%"};
+    UnitsText result;
+    snprintf(result.text, sizeof result.text, "%.0f%%", percent);
+    return result;
+}
+
+ReportAmount report_amount(uint64_t count, const char *one, const char *several) {
+    ReportAmount amount;
+    snprintf(amount.text, sizeof amount.text, "%s %s", units_count(count).text,
+             count == 1 ? one : several);
+    return amount;
+}
+
+char *report_call_name(const StackCall *call) {
+    return call->function ? short_name(call->function) : stack_call_address(call);
+}
+
+char *report_call_place(const StackCall *call) {
+    if (call->file && call->line)
+        return memory_format("%s:%" PRIu32, text_base_name(call->file), call->line);
+    return memory_copy_text(call->function && call->module ? call->module : "");
+}
+
+size_t report_print_call(const StackCall *call, size_t room) {
+    char *name = report_call_name(call), *whole_place = report_call_place(call);
+    char *place = layout_fit(whole_place, room / 2 - 1);
+    size_t columns = *place ? layout_columns(place) + 2 : 0;
+    columns += layout_print(name, room - columns);
+    printf("%s%s", *place ? "  " : "", place);
+    free(name);
+    free(whole_place);
+    free(place);
+    return columns;
+}
+
+static bool print_tape_warnings(const Report *report) {
+    const TapeCatalog *catalog = report->result.catalog;
+    if (!tape_catalog_complete(catalog))
+        layout_paragraph(report->width, "Warning: ",
+                         "this tape is incomplete. The figures cover only what it holds, and "
+                         "blocks whose frees are missing count as leaked.");
+    for (size_t index = 0; index < catalog->warnings.count; index++)
+        layout_paragraph(report->width,
+                         catalog->warnings.items[index].gap ? "Warning: " : "Note: ", "%s",
+                         catalog->warnings.items[index].text);
+    return catalog->warnings.count > 0;
+}
+
+static bool print_missing_symbols(const Report *report) {
+    const TapeCatalog *catalog = report->result.catalog;
+    bool *lacking = query_modules_lacking_symbols(&report->result);
+    char names[1024] = "";
+    size_t count = 0;
+    for (size_t index = 0; index < catalog->modules.count; index++) {
+        const TapeModule *module = &catalog->modules.items[index];
+        if (!lacking[index] || count++ >= MOST_NAMED_MODULES)
+            continue;
+        if (module->no_symbols)
+            layout_paragraph(report->width, "Note: ", "%s", module->no_symbols);
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "",
+                 text_base_name(module->path));
+    }
+    free(lacking);
+    if (count == 0)
+        return false;
+    char more[48] = "";
+    if (count > MOST_NAMED_MODULES)
+        snprintf(more, sizeof more, " and %zu more", count - MOST_NAMED_MODULES);
+    layout_paragraph(report->width, "Note: ",
+                     "symbols are missing for %s%s, so some frames show as module+offset. With the "
+                     "debug files in DIR, run: heaptape symbolize %s --symbols DIR",
+                     names, more, report->path);
+    return true;
+}
+
+void report_print_warnings(const Report *report) {
+    bool warned = print_tape_warnings(report);
+    if (print_missing_symbols(report) || warned)
+        putchar('\n');
+}

@@ -1,0 +1,110 @@
+#include "query/context.h"
+
+// One of the row's stacks, and how far out it has been followed.
+typedef struct {
+    StackPosition position;
+    uint64_t weight;
+    uint32_t stack;
+} Path;
+
+typedef ARRAY_OF(Path) Paths;
+
+// Equal for calls from one function, as far as that can be known.
+static uint64_t function_id(const TapeCatalog *catalog, StackPosition position) {
+    const TapeFrame *frame = stack_frame(catalog, position.stack);
+    const char *name = frame->symbol_count
+                           ? catalog->symbols.items[frame->first_symbol + position.symbol].function
+                           : NULL;
+    return name ? (uintptr_t)name : ~stack_call_id(catalog, position);
+}
+
+// Moves each path out to the next different function, and drops those that have none.
+static void step_outwards(const QueryResult *result, Paths *paths) {
+    const TapeCatalog *catalog = result->catalog;
+    size_t kept = 0;
+    for (size_t index = 0; index < paths->count; index++) {
+        Path path = paths->items[index];
+        if (!stack_has_call(catalog, path.position))
+            continue;
+        bool has_own = sites_has_own(&result->sites, path.stack);
+        uint64_t function = function_id(catalog, path.position);
+        do
+            path.position = has_own ? sites_own_caller(&result->sites, catalog, path.position)
+                                    : stack_caller(catalog, path.position);
+        while (stack_has_call(catalog, path.position) &&
+               function_id(catalog, path.position) == function);
+        if (stack_has_call(catalog, path.position))
+            paths->items[kept++] = path;
+    }
+    paths->count = kept;
+}
+
+// Keeps the paths that stand in the heaviest function, and returns their weight.
+static uint64_t keep_heaviest_function(const TapeCatalog *catalog, Paths *paths) {
+    Map numbers = {0};
+    uint64_t *weights = memory_zeroed(paths->count + 1, sizeof *weights);
+    uint64_t heaviest = 0, most = 0;
+    for (size_t index = 0; index < paths->count; index++) {
+        uint64_t function = function_id(catalog, paths->items[index].position);
+        uint32_t number = map_get(&numbers, function);
+        if (number == 0) {
+            number = (uint32_t)numbers.count + 1;
+            map_set(&numbers, function, number);
+        }
+        weights[number] += paths->items[index].weight;
+        if (index == 0 || weights[number] > most) {
+            most = weights[number];
+            heaviest = function;
+        }
+    }
+    size_t kept = 0;
+    for (size_t index = 0; index < paths->count; index++)
+        if (function_id(catalog, paths->items[index].position) == heaviest)
+            paths->items[kept++] = paths->items[index];
+    paths->count = kept;
+    map_free(&numbers);
+    free(weights);
+    return most;
+}
+
+static const Path *heaviest_path(const Paths *paths) {
+    const Path *heaviest = paths->items;
+    for (size_t index = 1; index < paths->count; index++)
+        if (paths->items[index].weight > heaviest->weight)
+            heaviest = &paths->items[index];
+    return heaviest;
+}
+
+// The outermost named call inside the site.
+static StackPosition callee_of(const TapeCatalog *catalog, uint32_t stack, StackPosition site) {
+    StackPosition callee = {0, 0};
+    for (StackPosition at = {stack, 0}; at.stack != site.stack || at.symbol != site.symbol;
+         at = stack_caller(catalog, at))
+        if (stack_call(catalog, at).function)
+            callee = at;
+    return callee;
+}
+
+Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColumn column) {
+    Paths paths = {0};
+    for (uint32_t index = row->first_cell; index != TAPE_NONE;
+         index = result->grouping.next_cell[index]) {
+        const TallyCell *cell = &result->tally.cells.items[index];
+        uint64_t weight = cell->figures.of[column];
+        if (weight > 0 || paths.count == 0)
+            ARRAY_PUSH(paths, (Path){sites_of(&result->sites, cell->stack), weight, cell->stack});
+    }
+    const Path *heaviest = heaviest_path(&paths);
+    Context context = {.site = heaviest->position,
+                       .callee = callee_of(result->catalog, heaviest->stack, heaviest->position)};
+    while (context.caller_count < CONTEXT_MOST_CALLERS) {
+        step_outwards(result, &paths);
+        if (paths.count == 0)
+            break;
+        uint64_t weight = keep_heaviest_function(result->catalog, &paths);
+        context.callers[context.caller_count++] =
+            (ContextCaller){heaviest_path(&paths)->position, weight};
+    }
+    free(paths.items);
+    return context;
+}

@@ -1,0 +1,127 @@
+#include "query/grouping.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    Grouping *grouping;
+    const TapeCatalog *catalog;
+    const Sites *sites;
+    Map labels[QUERY_KEY_COUNT];   // by call
+    Map prefixes[QUERY_KEY_COUNT]; // numbers the combinations of the first 1, 2... keys, from 1
+} Builder;
+
+static char *call_label(const StackCall *call, QueryKey key) {
+    if (key == QUERY_KEY_MODULE)
+        return memory_copy_text(call->module ? call->module : "(generated code)");
+    if (key == QUERY_KEY_LINE && call->file && call->line)
+        return memory_format("%s:%" PRIu32, call->file, call->line);
+    return call->function ? memory_copy_text(call->function) : stack_call_address(call);
+}
+
+static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
+    StringPool *pool = &builder->grouping->labels;
+    StackPosition site = sites_of(builder->sites, stack);
+    if (!stack_has_call(builder->catalog, site))
+        return string_pool_add(pool, "(no stack)", strlen("(no stack)"));
+    uint64_t id = stack_call_id(builder->catalog, site);
+    uint32_t label = map_get(&builder->labels[key], id);
+    if (label == 0) {
+        StackCall call = stack_call(builder->catalog, site);
+        char *text = call_label(&call, key);
+        label = string_pool_add(pool, text, strlen(text));
+        free(text);
+        map_set(&builder->labels[key], id, label);
+    }
+    return label;
+}
+
+static uint32_t key_value(Builder *builder, const TallyCell *cell, QueryKey key) {
+    switch (key) {
+    case QUERY_KEY_PROCESS:
+        return builder->catalog->threads.items[cell->thread].process;
+    case QUERY_KEY_THREAD:
+        return cell->thread;
+    case QUERY_KEY_STACK:
+        return cell->stack;
+    default:
+        return site_label(builder, cell->stack, key);
+    }
+}
+
+static QueryRow *row_for(Builder *builder, const TallyCell *cell, const QueryKeys *keys) {
+    QueryRow row = {.first_cell = TAPE_NONE};
+    uint32_t number = 1;
+    for (size_t index = 0; index < keys->count; index++) {
+        QueryKey key = keys->items[index];
+        row.keys[key] = key_value(builder, cell, key);
+        Map *prefixes = &builder->prefixes[index];
+        uint64_t prefix = (uint64_t)number << 32 | row.keys[key];
+        number = map_get(prefixes, prefix);
+        if (number == 0) {
+            number = (uint32_t)prefixes->count + 1;
+            map_set(prefixes, prefix, number);
+        }
+    }
+    if (number > builder->grouping->rows.count)
+        ARRAY_PUSH(builder->grouping->rows, row);
+    return &builder->grouping->rows.items[number - 1];
+}
+
+void grouping_build(Grouping *grouping, const Tally *tally, const QueryKeys *keys,
+                    const TapeCatalog *catalog, const Sites *sites) {
+    *grouping = (Grouping){.next_cell = memory_zeroed(tally->cells.count, sizeof(uint32_t))};
+    Builder builder = {.grouping = grouping, .catalog = catalog, .sites = sites};
+    // Backwards, so that each row lists its cells in order of appearance.
+    for (uint32_t index = (uint32_t)tally->cells.count; index-- > 0;) {
+        const TallyCell *cell = &tally->cells.items[index];
+        QueryRow *row = row_for(&builder, cell, keys);
+        query_figures_add(&row->figures, &cell->figures);
+        grouping->next_cell[index] = row->first_cell;
+        row->first_cell = index;
+    }
+    for (size_t key = 0; key < QUERY_KEY_COUNT; key++) {
+        map_free(&builder.labels[key]);
+        map_free(&builder.prefixes[key]);
+    }
+}
+
+void grouping_free(Grouping *grouping) {
+    free(grouping->rows.items);
+    free(grouping->next_cell);
+    string_pool_free(&grouping->labels);
+}
+
+// qsort passes no context, so each row's rank is spelled out beside it.
+typedef struct {
+    uint64_t criteria[4];
+    const QueryRow *row;
+} Rank;
+
+static int compare_ranks(const void *left, const void *right) {
+    const Rank *a = left, *b = right;
+    for (size_t index = 0; index < COUNT_OF(a->criteria); index++)
+        if (a->criteria[index] != b->criteria[index])
+            return a->criteria[index] > b->criteria[index] ? -1 : 1;
+    return 0;
+}
+
+void grouping_sort(Grouping *grouping, QueryColumn column) {
+    size_t count = grouping->rows.count;
+    uint64_t sign = column == QUERY_IMPACT ? UINT64_C(1) << 63 : 0;
+    Rank *ranks = memory_zeroed(count, sizeof *ranks);
+    for (size_t index = 0; index < count; index++) {
+        const QueryRow *row = &grouping->rows.items[index];
+        const uint64_t *of = row->figures.of;
+        ranks[index] =
+            (Rank){{of[column] ^ sign, of[QUERY_SIZE], of[QUERY_COUNT], ~row->first_cell}, row};
+    }
+    qsort(ranks, count, sizeof *ranks, compare_ranks);
+    QueryRow *sorted = memory_zeroed(count, sizeof *sorted);
+    for (size_t index = 0; index < count; index++)
+        sorted[index] = *ranks[index].row;
+    free(ranks);
+    free(grouping->rows.items);
+    grouping->rows.items = sorted;
+    grouping->rows.capacity = count;
+}

@@ -1,0 +1,34 @@
+// Sums a tally's cells into one row for each combination of keys, and sorts the rows.
+#pragma once
+
+#include "query/sites.h"
+#include "query/tally.h"
+
+typedef struct {
+    QueryFigures figures;
+    // By QueryKey, for the query's keys: an index in the catalog for a process, thread or stack,
+    // and otherwise the number of a label.
+    uint32_t keys[QUERY_KEY_COUNT];
+    uint32_t first_cell; // see Grouping.next_cell
+} QueryRow;
+
+typedef struct {
+    ARRAY_OF(QueryRow) rows;
+    StringPool labels;
+    uint32_t *next_cell; // by cell: the next of the same row, or TAPE_NONE
+} Grouping;
+
+// A site's module is a base name, its function the full name and its line `path:line`. Without a
+// line the function stands in, and without a function `module+0xoffset`.
+void grouping_build(Grouping *grouping, const Tally *tally, const QueryKeys *keys,
+                    const TapeCatalog *catalog, const Sites *sites);
+void grouping_free(Grouping *grouping);
+
+// Largest first; ties go by size, then count, then first appearance on the tape.
+void grouping_sort(Grouping *grouping, QueryColumn column);
+
+// For a module, function or line.
+static inline const char *grouping_label(const Grouping *grouping, const QueryRow *row,
+                                         QueryKey key) {
+    return string_pool_text(&grouping->labels, row->keys[key]);
+}

@@ -1,0 +1,24 @@
+// Answers a question about a tape. Nothing here prints.
+//
+//     events ──► selection ──► tally (cells) ──► grouping (rows)
+//     catalog ──► sites ─────────────────────────────┘
+#pragma once
+
+#include "query/grouping.h"
+
+typedef struct {
+    const TapeCatalog *catalog; // the tape's, which must stay open
+    Tally tally;
+    Sites sites;
+    Grouping grouping; // sorted as the query asks
+    Timeline resident; // whatever the filter
+} QueryResult;
+
+// Leaves nothing to free on failure. Damage to the tape is no failure: it shows in the catalog's
+// warnings afterwards.
+bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error);
+void query_result_free(QueryResult *result);
+
+// Returns a new array that says, by module, whether the answer suffers from its lack of symbols:
+// a site in it has no name, or its file could not be read and it is on some stack.
+bool *query_modules_lacking_symbols(const QueryResult *result);

@@ -1,0 +1,158 @@
+#include "query/short_name.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+enum {
+    RUST_HASH_DIGITS = 16,
+    MOST_NESTED_TYPES = 8
+};
+
+typedef struct {
+    const char *next, *end;
+} Span;
+
+static bool starts_with(Span span, const char *prefix) {
+    size_t length = strlen(prefix);
+    return (size_t)(span.end - span.next) >= length && memcmp(span.next, prefix, length) == 0;
+}
+
+static bool skip(Span *span, const char *prefix) {
+    bool found = starts_with(*span, prefix);
+    if (found)
+        span->next += strlen(prefix);
+    return found;
+}
+
+static bool is_word_letter(char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+           (letter >= '0' && letter <= '9') || letter == '_';
+}
+
+// Takes the bracket at the start of the span, up to its partner or the end, and returns the inside.
+// Within parentheses, < and > may be operators and count for nothing.
+static Span take_brackets(Span *span) {
+    Span inside = {span->next + 1, span->end};
+    size_t angles = 0, others = 0;
+    for (const char *at = span->next; at < span->end; at++) {
+        if (*at == '(' || *at == '[' || *at == '{')
+            others++;
+        else if (*at == ')' || *at == ']' || *at == '}')
+            others -= others > 0;
+        else if (others == 0 && *at == '<')
+            angles++;
+        else if (others == 0 && *at == '>' && at[-1] != '-')
+            angles--;
+        if (angles == 0 && others == 0) {
+            inside.end = at;
+            break;
+        }
+    }
+    span->next = inside.end + (inside.end < span->end);
+    return inside;
+}
+
+// Returns where `word` stands outside all brackets, or NULL.
+static const char *find_outside_brackets(Span span, const char *word) {
+    while (span.next < span.end) {
+        if (starts_with(span, word))
+            return span.next;
+        if (strchr("<([{", *span.next))
+            take_brackets(&span);
+        else
+            span.next++;
+    }
+    return NULL;
+}
+
+// Of Rust's `Type as Trait`, the type, unless it is a parameter or a primitive and so says little.
+static Span telling_part(Span inside) {
+    const char *as = find_outside_brackets(inside, " as ");
+    Span type = {inside.next, as ? as : inside.end};
+    while (skip(&type, "&") || skip(&type, "mut ") || skip(&type, "dyn "))
+        continue;
+    if (as && !find_outside_brackets(type, "::"))
+        return (Span){as + strlen(" as "), inside.end};
+    return type;
+}
+
+static void copy_operator_sign(Span *span, Buffer *out) {
+    static const char *const signs[] = {"()",  "[]",  " new[]", " delete[]", "<=>",
+                                        "<<=", ">>=", "->*",    "<<",        ">>",
+                                        "<=",  ">=",  "->",     "<",         ">"};
+    for (size_t index = 0; index < COUNT_OF(signs); index++) {
+        if (skip(span, signs[index])) {
+            buffer_put(out, signs[index], strlen(signs[index]));
+            return;
+        }
+    }
+}
+
+static void copy_word(Span *span, Buffer *out) {
+    Span word = {span->next, span->next};
+    while (word.end < span->end && is_word_letter(*word.end))
+        word.end++;
+    size_t length = (size_t)(word.end - word.next);
+    buffer_put(out, word.next, length);
+    span->next = word.end;
+    if (length == strlen("operator") && starts_with(word, "operator"))
+        copy_operator_sign(span, out);
+}
+
+static bool skip_rust_hash(Span *span) {
+    if (span->end - span->next != 3 + RUST_HASH_DIGITS || !starts_with(*span, "::h") ||
+        strspn(span->next + 3, "0123456789abcdef") < RUST_HASH_DIGITS)
+        return false;
+    span->next = span->end;
+    return true;
+}
+
+static void skip_parameters(Span *span) {
+    take_brackets(span);
+    while (skip(span, " const") || skip(span, " volatile") || skip(span, " &&") || skip(span, " &"))
+        continue;
+}
+
+static bool skip_noise(Span *span) {
+    if (skip(span, "(anonymous namespace)::") || skip(span, "__cxx11::") || skip(span, "__1::") ||
+        skip_rust_hash(span))
+        return true;
+    if (starts_with(*span, "::<") || starts_with(*span, " [clone")) {
+        span->next += strcspn(span->next, "<[");
+        take_brackets(span);
+        return true;
+    }
+    return false;
+}
+
+static void shorten(Span span, Buffer *out, unsigned depth) {
+    if (starts_with(span, "<") && depth < MOST_NESTED_TYPES)
+        shorten(telling_part(take_brackets(&span)), out, depth + 1);
+    while (span.next < span.end) {
+        if (skip_noise(&span))
+            continue;
+        if (is_word_letter(*span.next)) {
+            copy_word(&span, out);
+        } else if (*span.next == '<') {
+            take_brackets(&span);
+            buffer_put(out, "<>", 2);
+        } else if (*span.next == '(' && out->size > 0) {
+            skip_parameters(&span);
+        } else if (*span.next == '[' && out->size > 0 && is_word_letter(span.next[-1])) {
+            take_brackets(&span); // an ABI tag, or a crate's hash
+        } else {
+            buffer_put(out, span.next++, 1);
+        }
+    }
+}
+
+char *short_name(const char *name) {
+    Buffer out = {0};
+    shorten((Span){name, name + strlen(name)}, &out, 0);
+    if (out.size == 0)
+        buffer_put(&out, name, strlen(name));
+    buffer_put(&out, "", 1);
+    return (char *)out.bytes;
+}

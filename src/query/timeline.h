@@ -1,0 +1,43 @@
+// A level of bytes over time, reduced to the highest that it reached in each of some equal steps.
+#pragma once
+
+#include "tape/catalog.h"
+
+typedef struct {
+    uint64_t *highest; // by step
+    size_t steps;
+    uint64_t duration;
+    uint64_t peak, peak_time; // the first moment of the highest level
+
+    uint64_t level;
+    size_t step;
+    uint64_t step_end; // the first time that belongs to a later step
+} Timeline;
+
+// A time t lies in step t * steps / (duration + 1), rounded down. With no steps, keeps the peak.
+void timeline_init(Timeline *timeline, uint64_t duration, size_t steps);
+void timeline_free(Timeline *timeline);
+
+// Carries the present level forward to the step of `time`.
+void timeline_advance(Timeline *timeline, uint64_t time);
+
+// Times must not decrease. Returns true if the level is a new peak.
+static inline bool timeline_set(Timeline *timeline, uint64_t time, uint64_t level) {
+    if (UNLIKELY(time >= timeline->step_end))
+        timeline_advance(timeline, time);
+    timeline->level = level;
+    if (level <= timeline->highest[timeline->step])
+        return false;
+    timeline->highest[timeline->step] = level;
+    if (level <= timeline->peak)
+        return false;
+    timeline->peak = level;
+    timeline->peak_time = time;
+    return true;
+}
+
+// Carries the last level to the end.
+void timeline_finish(Timeline *timeline);
+
+// Makes a finished timeline of the resident sizes of all running processes together.
+void timeline_of_resident(Timeline *timeline, const TapeCatalog *catalog, size_t steps);
