@@ -140,6 +140,7 @@ static void fill_defaults(Report *report, bool json, bool summary) {
         report->query.keys = (QueryKeys){{QUERY_KEY_FUNCTION, QUERY_KEY_LINE}, 2};
     if (report->top == 0)
         report->top = json ? SIZE_MAX : summary && !report->sorted ? SUMMARY_TOP : TABLE_TOP;
+    report->query.short_names = !json;
     report->width = layout_output_width();
     if (summary && report->width == LAYOUT_UNLIMITED)
         report->width = SUMMARY_WIDTH;

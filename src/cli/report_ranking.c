@@ -1,7 +1,7 @@
 // One of the summary's lists of sites.
 //
 //     12.5 MiB  45%  Index::add  index.cpp:41  (via std::vector<>::push_back)
-//                      from load (main.cpp:12) < 80% main (main.cpp:30)
+//                      from load (main.cpp:12) < main (main.cpp:30, 80%)
 #include "cli/report.h"
 
 #include "cli/layout.h"
@@ -11,8 +11,7 @@
 #include <string.h>
 
 enum {
-    PERCENT_WIDTH = 4,
-    LEAST_CALLEE_WIDTH = 16
+    PERCENT_WIDTH = 4
 };
 
 static const char *const titles[QUERY_COLUMN_COUNT] = {
@@ -39,6 +38,15 @@ static ReportAmount companion(const QueryFigures *figures, QueryColumn column) {
     return amount;
 }
 
+// Drops namespaces from the front of a name until it fits. Returns NULL if it never does.
+static const char *fitting_end(const char *name, size_t width) {
+    while (name && strlen(name) > width) {
+        name = strstr(name, "::");
+        name = name ? name + 2 : NULL;
+    }
+    return name;
+}
+
 // Prints as much of `  (amount, via callee)` as fits. Either part may be missing.
 static void print_aside(const char *amount, const char *callee, size_t room) {
     size_t fixed = strlen("  ()") + strlen(amount);
@@ -46,11 +54,11 @@ static void print_aside(const char *amount, const char *callee, size_t room) {
         return;
     const char *joint = *amount ? ", via " : "via ";
     size_t callee_room = room - MIN_OF(room, fixed + strlen(joint));
-    bool shows_callee = callee && callee_room >= MIN_OF(strlen(callee), LEAST_CALLEE_WIDTH);
-    if (!shows_callee && !*amount)
+    callee = callee_room ? fitting_end(callee, callee_room) : NULL;
+    if (!callee && !*amount)
         return;
     printf("  (%s", amount);
-    if (shows_callee) {
+    if (callee) {
         fputs(joint, stdout);
         layout_print(callee, callee_room);
     }
@@ -79,8 +87,10 @@ static char *caller_text(const TapeCatalog *catalog, const ContextCaller *caller
     UnitsText share = report_percent(caller->weight, whole);
     bool shared = strcmp(share.text, report_percent(nearer, whole).text) != 0;
     bool placed = call.file && call.line;
-    char *text = memory_format("%s%s%s%s%s%s", shared ? share.text : "", shared ? " " : "", name,
-                               placed ? " (" : "", placed ? place : "", placed ? ")" : "");
+    char *text = memory_format("%s%s%s%s%s%s%s", caller->after_gap ? "... " : "", name,
+                               placed || shared ? " (" : "", placed ? place : "",
+                               placed && shared ? ", " : "", shared ? share.text : "",
+                               placed || shared ? ")" : "");
     char *printable = layout_fit(text, LAYOUT_UNLIMITED);
     free(name);
     free(place);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "cli/layout.h"
-#include "query/short_name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -37,15 +36,8 @@ static char *key_text(const Report *report, const QueryRow *row, QueryKey key) {
         const TapeThread *thread = &catalog->threads.items[row->keys[key]];
         return memory_format("%s (%" PRIu32 ")", thread->name, thread->tid);
     }
-    const Grouping *grouping = &report->result.grouping;
-    const char *label = grouping_label(grouping, row, key);
-    StackPosition site =
-        sites_of(&report->result.sites, report->result.tally.cells.items[row->first_cell].stack);
-    if (key == QUERY_KEY_MODULE || !stack_has_call(catalog, site))
-        return memory_copy_text(label);
-    StackCall call = stack_call(catalog, site);
-    bool has_line = key == QUERY_KEY_LINE && call.file && call.line;
-    return has_line ? report_call_place(&call) : report_call_name(&call);
+    const char *label = grouping_label(&report->result.grouping, row, key);
+    return memory_copy_text(key == QUERY_KEY_LINE ? text_base_name(label) : label);
 }
 
 static void add_column(Table *table, QueryColumn column) {

@@ -70,12 +70,14 @@ static bool print_tape_warnings(const Report *report) {
     const TapeCatalog *catalog = report->result.catalog;
     if (!tape_catalog_complete(catalog))
         layout_paragraph(report->width, "Warning: ",
-                         "this tape is incomplete. The figures cover only what it holds, and "
-                         "blocks whose frees are missing count as leaked.");
+                         "These figures are incomplete. Allocations may be missing, and a block "
+                         "whose free is missing counts as leaked.");
     for (size_t index = 0; index < catalog->warnings.count; index++)
-        layout_paragraph(report->width,
-                         catalog->warnings.items[index].gap ? "Warning: " : "Note: ", "%s",
-                         catalog->warnings.items[index].text);
+        if (catalog->warnings.items[index].gap)
+            layout_paragraph(report->width, "       - ", "%s", catalog->warnings.items[index].text);
+    for (size_t index = 0; index < catalog->warnings.count; index++)
+        if (!catalog->warnings.items[index].gap)
+            layout_paragraph(report->width, "Note: ", "%s", catalog->warnings.items[index].text);
     return catalog->warnings.count > 0;
 }
 
@@ -101,7 +103,7 @@ static bool print_missing_symbols(const Report *report) {
     if (count > MOST_NAMED_MODULES)
         snprintf(more, sizeof more, " and %zu more", count - MOST_NAMED_MODULES);
     layout_paragraph(report->width, "Note: ",
-                     "symbols are missing for %s%s, so some frames show as module+offset. With the "
+                     "Symbols are missing for %s%s, so some frames show as module+offset. With the "
                      "debug files in DIR, run: heaptape symbolize %s --symbols DIR",
                      names, more, report->path);
     return true;

@@ -1,10 +1,15 @@
 #include "query/context.h"
 
+enum {
+    LONGEST_GAP = 16
+};
+
 // One of the row's stacks, and how far out it has been followed.
 typedef struct {
     StackPosition position;
     uint64_t weight;
     uint32_t stack;
+    bool after_gap;
 } Path;
 
 typedef ARRAY_OF(Path) Paths;
@@ -18,24 +23,41 @@ static uint64_t function_id(const TapeCatalog *catalog, StackPosition position) 
     return name ? (uintptr_t)name : ~stack_call_id(catalog, position);
 }
 
-// Moves each path out to the next different function, and drops those that have none.
-static void step_outwards(const QueryResult *result, Paths *paths) {
+static StackPosition next_function(const QueryResult *result, const Path *path, StackPosition at) {
     const TapeCatalog *catalog = result->catalog;
+    bool has_own = sites_has_own(&result->sites, path->stack);
+    uint64_t function = function_id(catalog, at);
+    do
+        at = has_own ? sites_own_caller(&result->sites, catalog, at) : stack_caller(catalog, at);
+    while (stack_has_call(catalog, at) && function_id(catalog, at) == function);
+    return at;
+}
+
+static bool is_nameless_in(const TapeCatalog *catalog, StackPosition at, uint32_t module) {
+    return stack_has_call(catalog, at) && stack_frame(catalog, at.stack)->symbol_count == 0 &&
+           stack_frame(catalog, at.stack)->module == module;
+}
+
+// Returns false if the path has no further caller.
+static bool step_path(const QueryResult *result, Path *path) {
+    const TapeCatalog *catalog = result->catalog;
+    if (!stack_has_call(catalog, path->position))
+        return false;
+    uint32_t module = stack_frame(catalog, path->position.stack)->module;
+    StackPosition next = next_function(result, path, path->position), telling = next;
+    for (size_t gap = 0; gap < LONGEST_GAP && is_nameless_in(catalog, telling, module); gap++)
+        telling = next_function(result, path, telling);
+    path->after_gap = telling.stack != next.stack && stack_has_call(catalog, telling) &&
+                      !is_nameless_in(catalog, telling, module);
+    path->position = path->after_gap ? telling : next;
+    return stack_has_call(catalog, path->position);
+}
+
+static void step_outwards(const QueryResult *result, Paths *paths) {
     size_t kept = 0;
-    for (size_t index = 0; index < paths->count; index++) {
-        Path path = paths->items[index];
-        if (!stack_has_call(catalog, path.position))
-            continue;
-        bool has_own = sites_has_own(&result->sites, path.stack);
-        uint64_t function = function_id(catalog, path.position);
-        do
-            path.position = has_own ? sites_own_caller(&result->sites, catalog, path.position)
-                                    : stack_caller(catalog, path.position);
-        while (stack_has_call(catalog, path.position) &&
-               function_id(catalog, path.position) == function);
-        if (stack_has_call(catalog, path.position))
-            paths->items[kept++] = path;
-    }
+    for (size_t index = 0; index < paths->count; index++)
+        if (step_path(result, &paths->items[index]))
+            paths->items[kept++] = paths->items[index];
     paths->count = kept;
 }
 
@@ -92,7 +114,8 @@ Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColu
         const TallyCell *cell = &result->tally.cells.items[index];
         uint64_t weight = cell->figures.of[column];
         if (weight > 0 || paths.count == 0)
-            ARRAY_PUSH(paths, (Path){sites_of(&result->sites, cell->stack), weight, cell->stack});
+            ARRAY_PUSH(paths,
+                       (Path){sites_of(&result->sites, cell->stack), weight, cell->stack, false});
     }
     const Path *heaviest = heaviest_path(&paths);
     Context context = {.site = heaviest->position,
@@ -102,8 +125,9 @@ Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColu
         if (paths.count == 0)
             break;
         uint64_t weight = keep_heaviest_function(result->catalog, &paths);
+        heaviest = heaviest_path(&paths);
         context.callers[context.caller_count++] =
-            (ContextCaller){heaviest_path(&paths)->position, weight};
+            (ContextCaller){heaviest->position, weight, heaviest->after_gap};
     }
     free(paths.items);
     return context;

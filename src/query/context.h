@@ -10,6 +10,7 @@ enum {
 typedef struct {
     StackPosition position;
     uint64_t weight; // the part of the row's figure that comes through this and the nearer callers
+    bool after_gap;  // nameless calls lie between this and the nearer one
 } ContextCaller;
 
 typedef struct {
@@ -20,4 +21,5 @@ typedef struct {
 } Context;
 
 // Follows, step by step, the calling function that accounts for the most of `column`.
+// Nameless calls are passed over where that leads to a name or to another module.
 Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColumn column);

@@ -1,22 +1,27 @@
 #include "query/grouping.h"
 
+#include "query/short_name.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 typedef struct {
     Grouping *grouping;
+    const Query *query;
     const TapeCatalog *catalog;
     const Sites *sites;
     Map labels[QUERY_KEY_COUNT];   // by call
     Map prefixes[QUERY_KEY_COUNT]; // numbers the combinations of the first 1, 2... keys, from 1
 } Builder;
 
-static char *call_label(const StackCall *call, QueryKey key) {
+static char *call_label(const StackCall *call, QueryKey key, bool short_names) {
     if (key == QUERY_KEY_MODULE)
         return memory_copy_text(call->module ? call->module : "(generated code)");
     if (key == QUERY_KEY_LINE && call->file && call->line)
         return memory_format("%s:%" PRIu32, call->file, call->line);
-    return call->function ? memory_copy_text(call->function) : stack_call_address(call);
+    if (!call->function)
+        return stack_call_address(call);
+    return short_names ? short_name(call->function) : memory_copy_text(call->function);
 }
 
 static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
@@ -28,7 +33,7 @@ static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
     uint32_t label = map_get(&builder->labels[key], id);
     if (label == 0) {
         StackCall call = stack_call(builder->catalog, site);
-        char *text = call_label(&call, key);
+        char *text = call_label(&call, key, builder->query->short_names);
         label = string_pool_add(pool, text, strlen(text));
         free(text);
         map_set(&builder->labels[key], id, label);
@@ -49,7 +54,8 @@ static uint32_t key_value(Builder *builder, const TallyCell *cell, QueryKey key)
     }
 }
 
-static QueryRow *row_for(Builder *builder, const TallyCell *cell, const QueryKeys *keys) {
+static QueryRow *row_for(Builder *builder, const TallyCell *cell) {
+    const QueryKeys *keys = &builder->query->keys;
     QueryRow row = {.first_cell = TAPE_NONE};
     uint32_t number = 1;
     for (size_t index = 0; index < keys->count; index++) {
@@ -68,14 +74,14 @@ static QueryRow *row_for(Builder *builder, const TallyCell *cell, const QueryKey
     return &builder->grouping->rows.items[number - 1];
 }
 
-void grouping_build(Grouping *grouping, const Tally *tally, const QueryKeys *keys,
+void grouping_build(Grouping *grouping, const Tally *tally, const Query *query,
                     const TapeCatalog *catalog, const Sites *sites) {
     *grouping = (Grouping){.next_cell = memory_zeroed(tally->cells.count, sizeof(uint32_t))};
-    Builder builder = {.grouping = grouping, .catalog = catalog, .sites = sites};
+    Builder builder = {.grouping = grouping, .query = query, .catalog = catalog, .sites = sites};
     // Backwards, so that each row lists its cells in order of appearance.
     for (uint32_t index = (uint32_t)tally->cells.count; index-- > 0;) {
         const TallyCell *cell = &tally->cells.items[index];
-        QueryRow *row = row_for(&builder, cell, keys);
+        QueryRow *row = row_for(&builder, cell);
         query_figures_add(&row->figures, &cell->figures);
         grouping->next_cell[index] = row->first_cell;
         row->first_cell = index;

@@ -18,9 +18,9 @@ typedef struct {
     uint32_t *next_cell; // by cell: the next of the same row, or TAPE_NONE
 } Grouping;
 
-// A site's module is a base name, its function the full name and its line `path:line`. Without a
-// line the function stands in, and without a function `module+0xoffset`.
-void grouping_build(Grouping *grouping, const Tally *tally, const QueryKeys *keys,
+// A site's module is a base name, its function the full or short name, and its line `path:line`.
+// Without a line the function stands in, and without a function `module+0xoffset`.
+void grouping_build(Grouping *grouping, const Tally *tally, const Query *query,
                     const TapeCatalog *catalog, const Sites *sites);
 void grouping_free(Grouping *grouping);
 

@@ -8,7 +8,7 @@ bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error
     tally_run(&result->tally, tape, query, &selection);
     selection_free(&selection);
     sites_find(&result->sites, catalog);
-    grouping_build(&result->grouping, &result->tally, &query->keys, catalog, &result->sites);
+    grouping_build(&result->grouping, &result->tally, query, catalog, &result->sites);
     grouping_sort(&result->grouping, query->sort);
     timeline_of_resident(&result->resident, catalog, query->timeline_steps);
     return true;

@@ -58,6 +58,7 @@ typedef struct {
     QueryFilter filter;
     QueryKeys keys;
     QueryColumn sort;
+    bool short_names;      // functions that have one short name (see short_name.h) are one
     size_t timeline_steps; // 0 for no timeline
     QueryProgress progress;
 } Query;

@@ -148,9 +148,17 @@ static void shorten(Span span, Buffer *out, unsigned depth) {
     }
 }
 
+// glibc's debug information calls fputs __GI__IO_fputs, and strdup __GI___strdup.
+static void skip_glibc_alias(Span *span) {
+    if (skip(span, "__GI_") && !skip(span, "_IO_") && !skip(span, "__libc_"))
+        skip(span, "__");
+}
+
 char *short_name(const char *name) {
     Buffer out = {0};
-    shorten((Span){name, name + strlen(name)}, &out, 0);
+    Span span = {name, name + strlen(name)};
+    skip_glibc_alias(&span);
+    shorten(span, &out, 0);
     if (out.size == 0)
         buffer_put(&out, name, strlen(name));
     buffer_put(&out, "", 1);

@@ -1,30 +1,23 @@
 #include "query/timeline.h"
 
 // ceil((step + 1) * (duration + 1) / steps), in parts that cannot overflow.
-static uint64_t end_of_step(const Timeline *timeline) {
-    uint64_t steps = timeline->steps, next = timeline->step + 1;
+uint64_t timeline_end_of_step(uint64_t duration, size_t steps, size_t step) {
+    uint64_t next = step + 1;
     if (next >= steps)
         return TAPE_NEVER;
-    uint64_t whole = timeline->duration / steps, rest = timeline->duration % steps + 1;
+    uint64_t whole = duration / steps, rest = duration % steps + 1;
     return whole * next + (rest * next + steps - 1) / steps;
 }
 
 void timeline_init(Timeline *timeline, uint64_t duration, size_t steps) {
     *timeline = (Timeline){.highest = memory_zeroed(MAX_OF(steps, 1), sizeof(uint64_t)),
                            .steps = steps,
-                           .duration = duration};
-    timeline->step_end = end_of_step(timeline);
+                           .duration = duration,
+                           .step_end = timeline_end_of_step(duration, steps, 0)};
 }
 
 void timeline_free(Timeline *timeline) {
     free(timeline->highest);
-}
-
-void timeline_advance(Timeline *timeline, uint64_t time) {
-    while (time >= timeline->step_end && timeline->step + 1 < timeline->steps) {
-        timeline->highest[++timeline->step] = timeline->level;
-        timeline->step_end = end_of_step(timeline);
-    }
 }
 
 void timeline_finish(Timeline *timeline) {
@@ -46,6 +39,7 @@ static TapeResident *process_ends(const TapeCatalog *catalog) {
 }
 
 static void apply_sample(Timeline *timeline, uint64_t *by_process, const TapeResident *sample) {
+    timeline_advance(timeline, sample->time);
     timeline_set(timeline, sample->time,
                  timeline->level - by_process[sample->process] + sample->bytes);
     by_process[sample->process] = sample->bytes;

@@ -18,13 +18,21 @@ typedef struct {
 void timeline_init(Timeline *timeline, uint64_t duration, size_t steps);
 void timeline_free(Timeline *timeline);
 
-// Carries the present level forward to the step of `time`.
-void timeline_advance(Timeline *timeline, uint64_t time);
+// The first time that belongs to a step after `step`, or TAPE_NEVER.
+uint64_t timeline_end_of_step(uint64_t duration, size_t steps, size_t step);
 
-// Times must not decrease. Returns true if the level is a new peak.
+// Carries the present level forward to the step of `time`. Times must not decrease.
+static inline void timeline_advance(Timeline *timeline, uint64_t time) {
+    while (UNLIKELY(time >= timeline->step_end) && timeline->step + 1 < timeline->steps) {
+        timeline->highest[++timeline->step] = timeline->level;
+        timeline->step_end =
+            timeline_end_of_step(timeline->duration, timeline->steps, timeline->step);
+    }
+}
+
+// Needs the timeline advanced to `time`. Returns true if the level is a new peak. A caller that
+// lowers the level may as well set the member.
 static inline bool timeline_set(Timeline *timeline, uint64_t time, uint64_t level) {
-    if (UNLIKELY(time >= timeline->step_end))
-        timeline_advance(timeline, time);
     timeline->level = level;
     if (level <= timeline->highest[timeline->step])
         return false;

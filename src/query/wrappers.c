@@ -54,7 +54,9 @@ static const char library_modules[] =
     "libstdc++*|libc++*|libjemalloc*|libtcmalloc*|libmimalloc*|"
     "ntdll.dll|kernel32.dll|kernelbase.dll|ucrtbase*|msvcrt.dll|msvcp1*|vcruntime1*|";
 
-static const char library_files[] = "*/include/c++/*|/rustc/*|*/rustlib/src/*|/rust/deps/*|";
+static const char library_files[] =
+    "*/include/c++/*|/rustc/*|/rust/deps/*|*library/alloc/src/*|*library/core/src/*|"
+    "*library/std/src/*|";
 
 // Words of a name, in lower case.
 static const char allocating_words[] = "*malloc*|*calloc*|*realloc*|*memalign|*strdup|*strndup|"

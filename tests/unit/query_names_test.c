@@ -14,6 +14,7 @@ static void shortens_names(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"main", "main"},
+        {"__GI__IO_fputs", "fputs"},
         {"grow.part.0", "grow.part.0"},
         {"f(int, char const*)", "f"},
         {"f(int) [clone .isra.0] [clone .cold]", "f"},

@@ -110,6 +110,20 @@ static void follows_the_heaviest_callers(void **state) {
     end(&scene);
 }
 
+static void passes_over_nameless_callers_on_the_way_to_a_name(void **state) {
+    (void)state;
+    Scene scene;
+    begin(&scene);
+    allocate_in(&scene, 8, "? ? execute ? ? ?");
+    ask(&scene);
+    Context context = context_of_row(&scene.result, scene.result.grouping.rows.items, QUERY_SIZE);
+    assert_int_equal(context.caller_count, 3);
+    assert_string_equal(function_at(&scene, context.callers[0].position), "execute");
+    assert_true(context.callers[0].after_gap);
+    assert_false(context.callers[1].after_gap);
+    end(&scene);
+}
+
 static void finds_a_site_under_a_very_deep_cut_stack(void **state) {
     (void)state;
     Scene scene;
@@ -148,6 +162,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blames_the_innermost_own_call),
         cmocka_unit_test(follows_the_heaviest_callers),
+        cmocka_unit_test(passes_over_nameless_callers_on_the_way_to_a_name),
         cmocka_unit_test(finds_a_site_under_a_very_deep_cut_stack),
         cmocka_unit_test(misses_symbols_only_where_a_site_lacks_them),
     };
