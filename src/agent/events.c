@@ -1,0 +1,31 @@
+#include "agent/events.h"
+
+#include "agent/unwind/verify.h"
+#include "agent/unwind/walk.h"
+
+enum {
+    PREFETCH_WORDS = 32 // the collector's core holds the ring's lines; ask for them early
+};
+
+void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
+    AgentThread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return;
+    Unwinder *unwinder = &thread->unwinder;
+    StackChange change = walk_stack(unwinder, frame);
+    uint64_t *record = ring_reserve(&thread->ring, 4 + change.added);
+    if (LIKELY(record)) {
+        __builtin_prefetch(record + PREFETCH_WORDS, 1);
+        __builtin_prefetch(record + PREFETCH_WORDS + 8, 1);
+        record[1] = block;
+        record[2] = size;
+        record[3] = (uint64_t)change.kept << 32 | change.added;
+        walk_commit(unwinder, change, record + 4);
+        // After the walk, so that a module that any thread announced for it comes first.
+        record[0] = session_stamp(WIRE_ALLOCATE);
+        ring_publish(&thread->ring, record + 4 + change.added);
+        if (UNLIKELY(session.verify_stacks))
+            verify_stack(unwinder);
+    }
+    thread_leave(thread);
+}

@@ -1,0 +1,116 @@
+// Records calls of redirected entry points, by the description in their table.
+#include "agent/events.h"
+#include "agent/linux/entry_points.h"
+#include "agent/linux/thunks.h"
+
+#include <string.h>
+
+enum {
+    PAGE = 4096
+};
+
+extern const char thunks[];
+uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uintptr_t *frame);
+
+static Binding bindings[THUNK_COUNT];
+static size_t binding_count;
+
+static uintptr_t thunk_of(const Binding *binding) {
+    return (uintptr_t)(thunks + (binding - bindings) * THUNK_SIZE);
+}
+
+uintptr_t bindings_find(uintptr_t function, const char *name) {
+    for (const Binding *binding = bindings; binding < bindings + binding_count; binding++)
+        if (binding->target.function == function && strcmp(binding->entry->name, name) == 0)
+            return thunk_of(binding);
+    return 0;
+}
+
+uintptr_t bindings_add(const Binding *binding) {
+    // A library that is loaded again in the same place gets its old thunks back.
+    uintptr_t thunk = bindings_find(binding->target.function, binding->entry->name);
+    if (thunk == 0 && binding_count == THUNK_COUNT)
+        return 0;
+    Binding *place = &bindings[thunk ? (thunk - (uintptr_t)thunks) / THUNK_SIZE : binding_count++];
+    *place = *binding;
+    return thunk_of(place);
+}
+
+static uintptr_t call_original(const Binding *binding, const uintptr_t arguments[6]) {
+    typedef uintptr_t Function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+    return ((Function *)binding->target.function)(arguments[0], arguments[1], arguments[2],
+                                                  arguments[3], arguments[4], arguments[5]);
+}
+
+// SIZE_MAX if the product overflows.
+static size_t requested_size(const EntryPoint *entry, const uintptr_t arguments[6]) {
+    size_t size = entry->size ? arguments[entry->size - 1] : 0;
+    if (entry->count && __builtin_mul_overflow(size, arguments[entry->count - 1], &size))
+        return SIZE_MAX;
+    return entry->kind == ENTRY_ALLOCATE_PAGES ? (size + PAGE - 1) / PAGE * PAGE : size;
+}
+
+static bool free_visited(const void *heap, const void *area, void *block, size_t size,
+                         void *context) {
+    (void)heap, (void)area, (void)size, (void)context;
+    if (block)
+        events_free((uintptr_t)block);
+    return true;
+}
+
+static void record_before(const Binding *binding, uintptr_t old) {
+    typedef bool Visit(uintptr_t heap, bool blocks, __typeof__(free_visited) *visitor, void *);
+    if (binding->entry->kind == ENTRY_FREE)
+        events_free(old);
+    else if (binding->entry->kind != ENTRY_DESTROY_HEAP)
+        events_resize_begin(old);
+    else if (binding->visit_blocks)
+        ((Visit *)binding->visit_blocks)(old, true, free_visited, NULL);
+}
+
+// Ends a resize, and returns the new block, if there is one.
+static uintptr_t record_after(EntryKind kind, const uintptr_t arguments[6], uintptr_t old,
+                              uintptr_t result, size_t *size) {
+    bool freed = result != 0;
+    switch (kind) {
+    case ENTRY_FREE:
+    case ENTRY_DESTROY_HEAP:
+        return 0;
+    case ENTRY_ALLOCATE_THROUGH:
+        return (int)result == 0 ? *(const uintptr_t *)arguments[0] : 0;
+    case ENTRY_COPY_STRING:
+        *size = result ? strlen((const char *)result) + 1 : 0;
+        return result;
+    case ENTRY_RESIZE:
+    case ENTRY_RESIZE_OR_FREE:
+        freed |= *size == 0 || kind == ENTRY_RESIZE_OR_FREE;
+        break;
+    case ENTRY_RESIZE_IN_PLACE:
+        freed = result >= *size;
+        result = freed ? old : 0;
+        break;
+    default:
+        break;
+    }
+    if (old)
+        events_resize_end(freed);
+    return result;
+}
+
+uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uintptr_t *frame) {
+    const Binding *binding = &bindings[number];
+    const EntryPoint *entry = binding->entry;
+    Call call = call_enter(&binding->target, frame[1]);
+    uintptr_t old = entry->block ? arguments[entry->block - 1] : 0;
+    if (old && call.counts)
+        record_before(binding, old);
+    uintptr_t result = call_original(binding, arguments);
+    call_leave(call);
+    if (call.counts) {
+        size_t size = requested_size(entry, arguments);
+        uintptr_t block = record_after(entry->kind, arguments, old, result, &size);
+        if (block)
+            events_allocate(block, size, frame);
+    }
+    return result;
+}

@@ -1,0 +1,161 @@
+#include "agent/linux/dynamic.h"
+
+#include <string.h>
+
+enum {
+    VERSION_HIDDEN = 0x8000
+};
+
+uintptr_t dynamic_value(const DynamicImage *image, int64_t tag) {
+    for (const Elf64_Dyn *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+void *dynamic_pointer(const DynamicImage *image, int64_t tag) {
+    // The loader adds the bias in place, except where the section is read-only.
+    uintptr_t value = dynamic_value(image, tag);
+    return (void *)(value != 0 && value < image->bias ? value + image->bias : value);
+}
+
+void dynamic_open(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic) {
+    *image = (DynamicImage){.bias = bias, .dynamic = dynamic};
+    image->symbols = dynamic_pointer(image, DT_SYMTAB);
+    image->strings = dynamic_pointer(image, DT_STRTAB);
+    image->versions = dynamic_pointer(image, DT_VERSYM);
+    image->gnu_hash = dynamic_pointer(image, DT_GNU_HASH);
+    image->old_hash = dynamic_pointer(image, DT_HASH);
+}
+
+static bool defines(const DynamicImage *image, uint32_t index, const char *name) {
+    const Elf64_Sym *symbol = &image->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF &&
+           !(image->versions && (image->versions[index] & VERSION_HIDDEN)) &&
+           strcmp(image->strings + symbol->st_name, name) == 0;
+}
+
+static Elf64_Sym *find_by_gnu_hash(const DynamicImage *image, const char *name) {
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t bucket_count = image->gnu_hash[0], first_symbol = image->gnu_hash[1];
+    const uint32_t *buckets = image->gnu_hash + 4 + 2 * (size_t)image->gnu_hash[2];
+    const uint32_t *chain = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index != 0; index++) {
+        uint32_t link = chain[index - first_symbol];
+        if ((link | 1) == (hash | 1) && defines(image, index, name))
+            return &image->symbols[index];
+        if (link & 1)
+            break;
+    }
+    return NULL;
+}
+
+static Elf64_Sym *find_by_old_hash(const DynamicImage *image, const char *name) {
+    uint32_t hash = 0;
+    for (const char *letter = name; *letter; letter++) {
+        hash = (hash << 4) + (unsigned char)*letter;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t bucket_count = image->old_hash[0];
+    const uint32_t *buckets = image->old_hash + 2, *chain = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index != 0;
+         index = chain[index])
+        if (defines(image, index, name))
+            return &image->symbols[index];
+    return NULL;
+}
+
+Elf64_Sym *dynamic_find(const DynamicImage *image, const char *name) {
+    if (!image->symbols || !image->strings)
+        return NULL;
+    if (image->gnu_hash)
+        return find_by_gnu_hash(image, name);
+    return image->old_hash ? find_by_old_hash(image, name) : NULL;
+}
+
+uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol) {
+    if (!symbol)
+        return 0;
+    uintptr_t address = image->bias + symbol->st_value;
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((uintptr_t(*)(void))address)()
+                                                           : address;
+}
+
+uintptr_t dynamic_next(const char *name) {
+    const struct link_map *module = _r_debug.r_map;
+    while (module && module->l_ld != _DYNAMIC)
+        module = module->l_next;
+    while (module && (module = module->l_next) != NULL) {
+        DynamicImage image;
+        dynamic_open(&image, module->l_addr, module->l_ld);
+        const Elf64_Sym *symbol = dynamic_find(&image, name);
+        if (symbol)
+            return dynamic_address(&image, symbol);
+    }
+    return dynamic_in_libc(name);
+}
+
+bool dynamic_is_libc(const DynamicImage *image) {
+    return dynamic_find(image, "gnu_get_libc_version") != NULL;
+}
+
+uintptr_t dynamic_in_libc(const char *name) {
+    static DynamicImage libc;
+    for (const struct link_map *module = _r_debug.r_map; module && !libc.dynamic;
+         module = module->l_next) {
+        DynamicImage image;
+        dynamic_open(&image, module->l_addr, module->l_ld);
+        if (dynamic_is_libc(&image))
+            libc = image;
+    }
+    return dynamic_address(&libc, dynamic_find(&libc, name));
+}
+
+int dynamic_each_module(DynamicVisitor *visit, void *context) {
+    static __typeof__(dl_iterate_phdr) *iterate;
+    if (!iterate)
+        DYNAMIC_SET(iterate, dynamic_in_libc("dl_iterate_phdr"));
+    return iterate ? iterate(visit, context) : 0;
+}
+
+const Elf64_Phdr *dynamic_segment(const struct dl_phdr_info *module, uint32_t type) {
+    for (size_t index = 0; index < module->dlpi_phnum; index++)
+        if (module->dlpi_phdr[index].p_type == type)
+            return &module->dlpi_phdr[index];
+    return NULL;
+}
+
+void dynamic_open_module(DynamicImage *image, const struct dl_phdr_info *module) {
+    const Elf64_Phdr *segment = dynamic_segment(module, PT_DYNAMIC);
+    dynamic_open(image, module->dlpi_addr,
+                 segment ? (const Elf64_Dyn *)(module->dlpi_addr + segment->p_vaddr) : NULL);
+}
+
+CodeRange dynamic_extent(const struct dl_phdr_info *module) {
+    uintptr_t start = UINTPTR_MAX, end = 0;
+    for (size_t index = 0; index < module->dlpi_phnum; index++) {
+        const Elf64_Phdr *segment = &module->dlpi_phdr[index];
+        if (segment->p_type == PT_LOAD) {
+            start = MIN_OF(start, segment->p_vaddr);
+            end = MAX_OF(end, segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    return end > start ? (CodeRange){module->dlpi_addr + start, end - start} : (CodeRange){0, 0};
+}
+
+static int take_extent_if_around(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size;
+    CodeRange *found = context, extent = dynamic_extent(module);
+    if (!code_range_holds(&extent, found->start))
+        return 0;
+    *found = extent;
+    return 1;
+}
+
+CodeRange dynamic_extent_around(uintptr_t address) {
+    CodeRange found = {address, 0};
+    dynamic_each_module(take_extent_if_around, &found);
+    return found;
+}

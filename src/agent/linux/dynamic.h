@@ -1,0 +1,47 @@
+// Reads the dynamic symbols of loaded modules. Unlike dlsym, it neither allocates, nor locks, nor
+// disturbs dlerror, so it works inside the very first malloc.
+#pragma once
+
+#include "agent/calls.h"
+
+#include <link.h>
+
+typedef struct {
+    uintptr_t bias;
+    const Elf64_Dyn *dynamic;
+    Elf64_Sym *symbols;
+    const char *strings;
+    const uint16_t *versions;
+    const uint32_t *gnu_hash, *old_hash;
+} DynamicImage;
+
+// `dynamic` may be NULL.
+void dynamic_open(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic);
+// The value of an entry, or 0; and the same for an entry that holds an address.
+uintptr_t dynamic_value(const DynamicImage *image, int64_t tag);
+void *dynamic_pointer(const DynamicImage *image, int64_t tag);
+
+// The default version of a symbol that this module defines, or NULL.
+Elf64_Sym *dynamic_find(const DynamicImage *image, const char *name);
+uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol);
+
+// These search the modules that the program started with, and are for use during startup.
+// The definition that the program would have used without the agent, or 0.
+uintptr_t dynamic_next(const char *name);
+// The C library's own definition, or 0.
+uintptr_t dynamic_in_libc(const char *name);
+bool dynamic_is_libc(const DynamicImage *image);
+
+// dl_iterate_phdr, straight from the C library.
+typedef int DynamicVisitor(struct dl_phdr_info *module, size_t size, void *context);
+int dynamic_each_module(DynamicVisitor *visit, void *context);
+
+const Elf64_Phdr *dynamic_segment(const struct dl_phdr_info *module, uint32_t type);
+void dynamic_open_module(DynamicImage *image, const struct dl_phdr_info *module);
+// All that the module's segments span.
+CodeRange dynamic_extent(const struct dl_phdr_info *module);
+// The extent of the module that holds `address`, or an empty range.
+CodeRange dynamic_extent_around(uintptr_t address);
+
+// Sets `pointer`, a pointer to a function, from an address.
+#define DYNAMIC_SET(pointer, address) ((pointer) = (__typeof__(pointer))(address))

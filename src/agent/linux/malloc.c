@@ -1,0 +1,135 @@
+// The malloc family, which the agent exports. Each passes the call on unchanged, then records it.
+#include "agent/events.h"
+#include "agent/linux/dynamic.h"
+#include "agent/linux/hooks.h"
+#include "agent/linux/modules.h"
+#include "agent/linux/redirect.h"
+#include "agent/linux/startup.h"
+
+enum {
+    PAGE = 4096
+};
+
+static struct {
+    CallTarget malloc, free, calloc, realloc, reallocarray;
+    CallTarget posix_memalign, aligned_alloc, memalign, valloc, pvalloc;
+} next;
+
+// The frame of the exported function that these are inlined into.
+#define FRAME ((const uintptr_t *)__builtin_frame_address(0))
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+static void resolve(CallTarget *target, const char *name) {
+    target->function = dynamic_next(name);
+    // The C library calls malloc for itself in many places, but never from its allocator.
+    if (target->function != dynamic_in_libc(name))
+        target->code = dynamic_extent_around(target->function);
+}
+
+void hooks_resolve_malloc(void) {
+    resolve(&next.malloc, "malloc");
+    resolve(&next.free, "free");
+    resolve(&next.calloc, "calloc");
+    resolve(&next.realloc, "realloc");
+    resolve(&next.posix_memalign, "posix_memalign");
+    resolve(&next.aligned_alloc, "aligned_alloc");
+    resolve(&next.memalign, "memalign");
+    resolve(&next.valloc, "valloc");
+    resolve(&next.pvalloc, "pvalloc");
+    next.reallocarray.function = dynamic_next("reallocarray");
+    next.reallocarray.code = dynamic_extent_around(next.reallocarray.function);
+}
+
+static ALWAYS_INLINE Call enter(const CallTarget *target, uintptr_t caller) {
+    startup_ensure();
+    return call_enter(target, caller);
+}
+
+static ALWAYS_INLINE void *leave(Call call, void *block, size_t size, const uintptr_t *frame) {
+    call_leave(call);
+    if (LIKELY(block && call.counts))
+        events_allocate((uintptr_t)block, size, frame);
+    return block;
+}
+
+static ALWAYS_INLINE void *call_with_one(const CallTarget *target, size_t first) {
+    return ((void *(*)(size_t))target->function)(first);
+}
+
+static ALWAYS_INLINE void *call_with_two(const CallTarget *target, size_t first, size_t second) {
+    return ((void *(*)(size_t, size_t))target->function)(first, second);
+}
+
+AGENT_EXPORT void *malloc(size_t size) {
+    Call call = enter(&next.malloc, CALLER);
+    if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
+        redirect_note_loader_call();
+    return leave(call, call_with_one(&next.malloc, size), size, FRAME);
+}
+
+AGENT_EXPORT void free(void *block) {
+    if (!block)
+        return;
+    Call call = enter(&next.free, CALLER);
+    if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
+        modules_note_loader_free(block);
+    if (LIKELY(call.counts))
+        events_free((uintptr_t)block);
+    ((void (*)(void *))next.free.function)(block);
+    call_leave(call);
+}
+
+AGENT_EXPORT void *calloc(size_t count, size_t size) {
+    Call call = enter(&next.calloc, CALLER);
+    return leave(call, call_with_two(&next.calloc, count, size), count * size, FRAME);
+}
+
+AGENT_EXPORT void *realloc(void *old, size_t size) {
+    Call call = enter(&next.realloc, CALLER);
+    if (old && call.counts)
+        events_resize_begin((uintptr_t)old);
+    void *block = ((void *(*)(void *, size_t))next.realloc.function)(old, size);
+    if (old && call.counts)
+        events_resize_end(block || size == 0);
+    return leave(call, block, size, FRAME);
+}
+
+AGENT_EXPORT void *reallocarray(void *old, size_t count, size_t size) {
+    Call call = enter(&next.reallocarray, CALLER);
+    size_t total;
+    bool overflows = __builtin_mul_overflow(count, size, &total);
+    if (old && call.counts)
+        events_resize_begin((uintptr_t)old);
+    void *block = ((void *(*)(void *, size_t, size_t))next.reallocarray.function)(old, count, size);
+    if (old && call.counts)
+        events_resize_end(block || (total == 0 && !overflows));
+    return leave(call, block, total, FRAME);
+}
+
+AGENT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
+    Call call = enter(&next.posix_memalign, CALLER);
+    int failure =
+        ((int (*)(void **, size_t, size_t))next.posix_memalign.function)(block, alignment, size);
+    leave(call, failure ? NULL : *block, size, FRAME);
+    return failure;
+}
+
+AGENT_EXPORT void *aligned_alloc(size_t alignment, size_t size) {
+    Call call = enter(&next.aligned_alloc, CALLER);
+    return leave(call, call_with_two(&next.aligned_alloc, alignment, size), size, FRAME);
+}
+
+AGENT_EXPORT void *memalign(size_t alignment, size_t size) {
+    Call call = enter(&next.memalign, CALLER);
+    return leave(call, call_with_two(&next.memalign, alignment, size), size, FRAME);
+}
+
+AGENT_EXPORT void *valloc(size_t size) {
+    Call call = enter(&next.valloc, CALLER);
+    return leave(call, call_with_one(&next.valloc, size), size, FRAME);
+}
+
+AGENT_EXPORT void *pvalloc(size_t size) {
+    Call call = enter(&next.pvalloc, CALLER);
+    return leave(call, call_with_one(&next.pvalloc, size), (size + PAGE - 1) / PAGE * PAGE, FRAME);
+}

@@ -1,0 +1,205 @@
+#include "agent/linux/redirect.h"
+
+#include "agent/linux/dynamic.h"
+#include "agent/linux/entry_points.h"
+#include "wire/linux/syscall.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    PAGE = 4096,
+    MOST_PROVIDERS = 16
+};
+
+// The loader's struct r_debug, as glibc 2.35 extends it for further namespaces.
+typedef struct LoaderState {
+    struct r_debug base;
+    const struct LoaderState *next;
+} LoaderState;
+
+static const volatile LoaderState *loader;
+static bool program_has_malloc;
+static unsigned long long loads_seen;
+// The modules with redirected functions, for a quick first look at each reference.
+static CodeRange providers[MOST_PROVIDERS];
+static size_t provider_count;
+
+static int protection_at(const struct dl_phdr_info *module, uintptr_t address, bool relocated) {
+    int protection = PROT_READ;
+    uintptr_t offset = address - module->dlpi_addr;
+    for (size_t index = 0; index < module->dlpi_phnum; index++) {
+        const Elf64_Phdr *segment = &module->dlpi_phdr[index];
+        if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz)
+            protection |= (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                          (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    const Elf64_Phdr *sealed = relocated ? dynamic_segment(module, PT_GNU_RELRO) : NULL;
+    if (sealed && offset >= sealed->p_vaddr / PAGE * PAGE &&
+        offset < (sealed->p_vaddr + sealed->p_memsz) / PAGE * PAGE)
+        protection &= ~PROT_WRITE;
+    return protection;
+}
+
+static void patch(const struct dl_phdr_info *module, uintptr_t *place, uintptr_t value,
+                  bool relocated) {
+    int protection = protection_at(module, (uintptr_t)place, relocated);
+    uintptr_t page = (uintptr_t)place / PAGE * PAGE;
+    if (protection & PROT_WRITE) {
+        *place = value;
+    } else if (RAW(SYS_mprotect, page, PAGE, protection | PROT_WRITE) == 0) {
+        *place = value;
+        RAW(SYS_mprotect, page, PAGE, protection);
+    } else {
+        thread_report_blind_spot(WIRE_BLIND_REDIRECT);
+    }
+}
+
+static bool is_allocator(const DynamicImage *image) {
+    static const char *const signs[] = {"malloc", "mallocx", "je_malloc", "tc_malloc", "mi_malloc"};
+    for (size_t index = 0; index < COUNT_OF(signs); index++)
+        if (dynamic_find(image, signs[index]))
+            return true;
+    return false;
+}
+
+static bool is_cxx_runtime(const DynamicImage *image) {
+    return dynamic_find(image, "_ZSt15get_new_handlerv") && dynamic_find(image, "_Znwm");
+}
+
+static void redirect_symbol(const struct dl_phdr_info *module, const DynamicImage *image,
+                            Binding *binding, bool relocated) {
+    Elf64_Sym *symbol = dynamic_find(image, binding->entry->name);
+    if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
+        code_range_holds(&calls_agent_code, image->bias + symbol->st_value))
+        return;
+    binding->target.function = image->bias + symbol->st_value;
+    if (binding->target.code.size == 0)
+        binding->target.code = (CodeRange){binding->target.function, symbol->st_size};
+    uintptr_t thunk = bindings_add(binding);
+    if (thunk)
+        patch(module, &symbol->st_value, thunk - image->bias, relocated);
+    else
+        thread_report_blind_spot(WIRE_BLIND_REDIRECT);
+}
+
+static void redirect_definitions(const struct dl_phdr_info *module, bool relocated) {
+    DynamicImage image;
+    dynamic_open_module(&image, module);
+    if (image.dynamic == _DYNAMIC)
+        return;
+    bool allocator = is_allocator(&image), libc = dynamic_is_libc(&image);
+    // A runtime's operator new is wanted only for the size that was asked; its delete calls free.
+    // Where the program has its own malloc, the agent would see each new and no free.
+    size_t count = allocator                                       ? entry_point_count
+                   : is_cxx_runtime(&image) && !program_has_malloc ? entry_point_new_count
+                                                                   : 0;
+    if (count == 0)
+        return;
+    uintptr_t visit_blocks = dynamic_address(&image, dynamic_find(&image, "mi_heap_visit_blocks"));
+    for (size_t index = 0; index < count; index++) {
+        // All of an allocator's code works for its entry points, but not all of a runtime's.
+        Binding binding = {.entry = &entry_points[index], .visit_blocks = visit_blocks};
+        if (allocator && !libc)
+            binding.target.code = dynamic_extent(module);
+        if (!libc || binding.entry->kind != ENTRY_COPY_STRING)
+            redirect_symbol(module, &image, &binding, relocated);
+    }
+    if (relocated && provider_count < MOST_PROVIDERS)
+        providers[provider_count++] = dynamic_extent(module);
+}
+
+static void redirect_table(const struct dl_phdr_info *module, const DynamicImage *image,
+                           const Elf64_Rela *table, size_t first, size_t count) {
+    for (size_t index = first; table && index < count; index++) {
+        uint32_t type = ELF64_R_TYPE(table[index].r_info);
+        uintptr_t *place = (uintptr_t *)(image->bias + table[index].r_offset);
+        if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) ||
+            (uintptr_t)place % sizeof *place != 0)
+            continue;
+        bool provided = false;
+        for (size_t provider = 0; provider < provider_count; provider++)
+            provided |= code_range_holds(&providers[provider], *place);
+        const Elf64_Sym *symbol = &image->symbols[ELF64_R_SYM(table[index].r_info)];
+        uintptr_t thunk = provided ? bindings_find(*place, image->strings + symbol->st_name) : 0;
+        if (thunk)
+            patch(module, place, thunk, true);
+    }
+}
+
+static int redirect_references(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size, (void)context;
+    DynamicImage image;
+    dynamic_open_module(&image, module);
+    // The relative relocations, which are most, come first and name no symbol.
+    redirect_table(module, &image, dynamic_pointer(&image, DT_RELA),
+                   dynamic_value(&image, DT_RELACOUNT),
+                   dynamic_value(&image, DT_RELASZ) / sizeof(Elf64_Rela));
+    redirect_table(module, &image, dynamic_pointer(&image, DT_JMPREL), 0,
+                   dynamic_value(&image, DT_PLTRELSZ) / sizeof(Elf64_Rela));
+    return 0;
+}
+
+// A program calls the allocator inside it directly, so seeing the calls of its libraries alone
+// would give blocks whose frees are missing.
+static void inspect_program(const struct dl_phdr_info *module) {
+    DynamicImage image;
+    dynamic_open_module(&image, module);
+    program_has_malloc = dynamic_find(&image, "malloc") != NULL;
+    if (program_has_malloc)
+        thread_report_blind_spot(WIRE_BLIND_OWN_MALLOC);
+    // The program may hold a copy of _r_debug, which the loader does not update.
+    loader = (const LoaderState *)dynamic_value(&image, DT_DEBUG);
+    if (!loader)
+        loader = (const LoaderState *)&_r_debug;
+}
+
+static int redirect_initial(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size, (void)context;
+    loads_seen = module->dlpi_adds;
+    if (loader)
+        redirect_definitions(module, true);
+    else
+        inspect_program(module);
+    return 0;
+}
+
+void redirect_start(void) {
+    dynamic_each_module(redirect_initial, NULL);
+    dynamic_each_module(redirect_references, NULL);
+}
+
+typedef struct {
+    unsigned long long loads, count, index;
+} NewModules;
+
+static int count_modules(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size;
+    NewModules *found = context;
+    found->loads = module->dlpi_adds;
+    found->count++;
+    return found->loads == loads_seen;
+}
+
+// New modules are the last of the list. The loader's lock keeps other threads out of here.
+static int redirect_new(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size;
+    NewModules *found = context;
+    if (found->index++ > 0 && found->index + (module->dlpi_adds - loads_seen) > found->count)
+        redirect_definitions(module, false);
+    if (found->index == found->count)
+        loads_seen = found->loads;
+    return 0;
+}
+
+void redirect_note_loader_call(void) {
+    if (!loader || !session.recording)
+        return;
+    for (const volatile LoaderState *other = loader->base.r_version >= 2 ? loader->next : NULL;
+         other; other = other->next)
+        if (other->base.r_state == RT_ADD)
+            thread_report_blind_spot(WIRE_BLIND_NAMESPACE);
+    NewModules found = {0};
+    if (loader->base.r_state == RT_ADD && dynamic_each_module(count_modules, &found) == 0)
+        dynamic_each_module(redirect_new, &found);
+}

@@ -1,0 +1,101 @@
+#include "agent/linux/startup.h"
+
+#include "agent/linux/connection.h"
+#include "agent/linux/dynamic.h"
+#include "agent/linux/hooks.h"
+#include "agent/linux/modules.h"
+#include "agent/linux/process.h"
+#include "agent/linux/redirect.h"
+#include "agent/system.h"
+#include "wire/linux/environment.h"
+
+#include <string.h>
+
+// Where the kernel left argc, argv and the environment. It is valid before the C library has set
+// `environ`, and after a constructor has cleared that.
+extern long *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+
+Startup startup;
+CodeRange calls_agent_code;
+
+static void describe_text(const char *text, size_t length, size_t most) {
+    length = MIN_OF(length, most - MIN_OF(most, startup.description_size));
+    memcpy(startup.description + startup.description_size, text, length);
+    startup.description_size += length;
+}
+
+// Copied now, since programs overwrite their arguments to show a status.
+static void describe_program(char **arguments) {
+    char name[64];
+    size_t length = system_thread_name(name);
+    startup.program_name = arguments[0] ? arguments[0] : "";
+    // The kernel cuts the name to 15 bytes. The rest is in one of the first arguments.
+    const char *whole = name;
+    for (size_t index = 0; length == 15 && index < 3 && arguments[index]; index++) {
+        const char *base = arguments[index];
+        for (const char *slash; (slash = strchr(base, '/')) != NULL;)
+            base = slash + 1;
+        if (whole == name && strncmp(base, name, length) == 0)
+            whole = base;
+    }
+    describe_text(whole, strlen(whole), sizeof name - 1);
+    startup.description_size++;
+    size_t most = startup.description_size + WIRE_MAX_COMMAND;
+    for (size_t index = 0; arguments[index]; index++) {
+        describe_text(" ", index > 0, most);
+        describe_text(arguments[index], strlen(arguments[index]), most);
+    }
+}
+
+static bool take_session(char **environment) {
+    const char *value = environment_get(environment, HELLO_VARIABLE);
+    size_t length = value ? strlen(value) : 0;
+    if (length <= HELLO_PATH_AT || length >= HELLO_MAX_VALUE)
+        return false;
+    memcpy(startup.session_entry, HELLO_VARIABLE "=", sizeof HELLO_VARIABLE);
+    memcpy(startup_session_value(), value, length + 1);
+    if (value[0] == '-')
+        environment_hide(environment);
+    // Kept in the form for environments that lack it.
+    startup_session_value()[0] = '-';
+    return true;
+}
+
+static void find_own_modules(void) {
+    calls_agent_code = dynamic_extent_around((uintptr_t)&startup_run);
+    startup.loader_code = dynamic_extent_around(dynamic_next("__tls_get_addr"));
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+        if (module->l_ld == _DYNAMIC && strlen(module->l_name) < sizeof startup.agent_path)
+            memcpy(startup.agent_path, module->l_name, strlen(module->l_name));
+        if (module->l_addr == _r_debug.r_ldbase && module->l_ld)
+            startup.loader_code = dynamic_extent_around((uintptr_t)module->l_ld);
+    }
+}
+
+void startup_run(void) {
+    startup.started = true;
+    find_own_modules();
+    hooks_resolve_malloc();
+    hooks_resolve_exec();
+    hooks_resolve_shell();
+    hooks_resolve_threads();
+    char **arguments = (char **)(__libc_stack_end + 1);
+    if (!take_session(arguments + __libc_stack_end[0] + 1))
+        return;
+    describe_program(arguments);
+    modules_start();
+    if (!process_start())
+        return;
+    redirect_start();
+}
+
+// The agent is linked to be initialised before every other module.
+__attribute__((constructor)) static void on_load(void) {
+    startup_ensure();
+}
+
+// How processes that end within a moment of each other are put in order.
+__attribute__((destructor)) static void on_exit_call(void) {
+    if (session_process.key != 0)
+        thread_send(WIRE_EXITING, "", 0, "");
+}

@@ -1,0 +1,32 @@
+// Starts the agent, from its constructor or from whichever of its functions is called first.
+#pragma once
+
+#include "agent/calls.h"
+#include "wire/linux/hello.h"
+#include "wire/linux/program.h"
+
+#define AGENT_EXPORT __attribute__((visibility("default")))
+
+// Set once, before the program has a second thread.
+typedef struct {
+    bool started;
+    CodeRange loader_code;
+    char agent_path[PROGRAM_MAX_PATH];
+    char session_entry[sizeof HELLO_VARIABLE + HELLO_MAX_VALUE + 1]; // as NAME=VALUE; or empty
+    const char *program_name;                                        // argv[0]
+    size_t description_size;
+    char description[64 + WIRE_MAX_COMMAND]; // the text of WIRE_PROCESS
+} Startup;
+
+extern Startup startup;
+
+void startup_run(void);
+
+static ALWAYS_INLINE void startup_ensure(void) {
+    if (UNLIKELY(!startup.started))
+        startup_run();
+}
+
+static inline char *startup_session_value(void) {
+    return startup.session_entry + sizeof HELLO_VARIABLE;
+}

@@ -1,0 +1,44 @@
+#include "agent/session.h"
+
+#include "agent/system.h"
+
+SessionProcess session_process;
+Session session;
+
+void session_begin(WireHeader *header, const volatile char *single_threaded) {
+    static const char unknown = 0;
+    session.header = header;
+    session.use_cycles = header->clock == WIRE_CLOCK_CYCLES;
+    session.verify_stacks = header->verify_stacks != 0;
+    session.single_threaded = single_threaded ? single_threaded : &unknown;
+    session.recording = true;
+}
+
+void session_end(void) {
+    session.recording = false;
+    session_advance_epoch();
+}
+
+bool session_check(void) {
+    if (session.recording &&
+        (session.header->state != WIRE_RECORDING || system_collector_died(session.header)))
+        session_end();
+    return session.recording;
+}
+
+void session_advance_epoch(void) {
+    session_process.epoch = ++session.last_epoch;
+}
+
+void session_note_loss(uint32_t loss) {
+    session.header->losses |= loss;
+}
+
+void session_ring_doorbell(void) {
+    if (session.header->doorbell == 0 && atomic_exchange(&session.header->doorbell, 1) == 0)
+        system_wake(&session.header->doorbell);
+}
+
+uint64_t session_slow_stamp(void) {
+    return system_now() << WIRE_KIND_BITS;
+}

@@ -1,0 +1,173 @@
+#include "agent/thread.h"
+
+#include "agent/system.h"
+
+#include <string.h>
+
+enum {
+    MOST_PROBES = 8,     // system calls that a new thread spends looking for a dead one
+    MOST_PER_THREAD = 16 // states that signal handlers may find in use, or jump out of
+};
+
+#define NO_EPOCH UINT32_MAX
+
+_Thread_local ThreadLocal thread_local_state
+    __attribute__((tls_model("initial-exec"))) = {.epoch = NO_EPOCH};
+
+// Guarded by the process's lock.
+static AgentThread *threads, *probe;
+static uint32_t nearest_key; // of this process, or of its nearest ancestor that recorded
+
+static void lock(void) {
+    while (atomic_exchange(&session_process.lock, 1) != 0)
+        system_wait(&session_process.lock, 1, 200);
+}
+
+static AgentThread *find_dead(void) {
+    // Thread-local storage is reused only after its thread has ended.
+    for (AgentThread *thread = threads; thread; thread = thread->next)
+        if (thread->tid == 0 || thread->place == &thread_local_state)
+            return thread;
+    const AgentThread *first = NULL;
+    for (int count = 0; threads && count < MOST_PROBES; count++) {
+        probe = probe && probe->next ? probe->next : threads;
+        if (probe == first)
+            break;
+        first = first ? first : probe;
+        if (!system_thread_alive(probe->tid))
+            return probe;
+    }
+    return NULL;
+}
+
+static AgentThread *create(void) {
+    AgentThread *thread = system_allocate(sizeof *thread);
+    if (!thread) {
+        session_note_loss(WIRE_LOSS_NO_MEMORY);
+        return NULL;
+    }
+    thread->next = threads;
+    threads = thread;
+    return thread;
+}
+
+static AgentThread *claim(AgentThread *thread) {
+    if (!thread || (!thread->ring.shared && !ring_open(&thread->ring)))
+        return NULL;
+    thread->tid = system_thread_id();
+    thread->place = &thread_local_state;
+    thread->busy = false;
+    unwinder_reset(&thread->unwinder);
+    return thread;
+}
+
+static void introduce_thread(AgentThread *thread, bool again) {
+    char name[64];
+    size_t length = system_thread_name(name);
+    WireThread message = {nearest_key, thread->tid, again};
+    ring_send(&thread->ring, WIRE_THREAD, &message, sizeof message, name, length);
+}
+
+static AgentThread *claim_first(void) {
+    AgentThread *dead = find_dead();
+    return claim(dead ? dead : create());
+}
+
+static AgentThread *start_process(void) {
+    for (AgentThread *thread = threads; thread; thread = thread->next) {
+        ring_forget(&thread->ring);
+        thread->tid = 0;
+    }
+    WireProcess process = {.forked_from = nearest_key};
+    const char *text;
+    size_t text_size;
+    AgentThread *thread =
+        system_describe_process(&process, &text, &text_size) ? claim_first() : NULL;
+    if (!thread) {
+        session_end();
+        return NULL;
+    }
+    nearest_key = process.key = ++session.header->last_process;
+    ring_send(&thread->ring, WIRE_PROCESS, &process, sizeof process, text, text_size);
+    introduce_thread(thread, false);
+    system_introduce_process(thread);
+    session_process.key = process.key;
+    session_advance_epoch();
+    return thread;
+}
+
+static AgentThread *start_thread(bool again) {
+    AgentThread *thread = again ? claim(create()) : claim_first();
+    if (thread)
+        introduce_thread(thread, again);
+    else
+        session_end();
+    return thread;
+}
+
+// A signal handler has interrupted the agent. It records through a ring of its own.
+static AgentThread *find_spare(void) {
+    int count = 0;
+    for (AgentThread *thread = threads; thread; thread = thread->next) {
+        if (thread->place != &thread_local_state || thread->tid != thread_local_state.thread->tid)
+            continue;
+        if (!thread->busy)
+            return thread;
+        count++;
+    }
+    if (count < MOST_PER_THREAD)
+        return start_thread(true);
+    session_note_loss(WIRE_LOSS_INTERRUPTED);
+    return NULL;
+}
+
+static bool has_own_state(void) {
+    return session_process.key != 0 && thread_local_state.process == session_process.key;
+}
+
+static void choose_state(void) {
+    uint64_t blocked = system_block_signals();
+    lock();
+    AgentThread *thread = NULL;
+    if (session_check())
+        thread = session_process.key == 0 ? start_process()
+                 : has_own_state()        ? find_spare()
+                                          : start_thread(false);
+    if (thread) {
+        thread_local_state.thread = thread;
+        thread_local_state.process = session_process.key;
+    }
+    session_process.lock = 0;
+    system_restore_signals(blocked);
+}
+
+AgentThread *thread_enter_slowly(void) {
+    if (!session.recording)
+        return NULL;
+    if (!has_own_state() || thread_local_state.thread->busy)
+        choose_state();
+    uint32_t epoch = session_process.epoch;
+    AgentThread *thread = thread_local_state.thread;
+    if (!session.recording || !has_own_state() || thread->busy)
+        return NULL;
+    thread->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread_local_state.epoch = epoch;
+    unwinder_forget_stack(&thread->unwinder);
+    return thread;
+}
+
+void thread_send(WireMessage type, const void *body, size_t body_size, const char *text) {
+    AgentThread *thread = thread_enter();
+    if (!thread)
+        return;
+    ring_send(&thread->ring, type, body, body_size, text, strlen(text));
+    thread_leave(thread);
+}
+
+void thread_report_blind_spot(WireBlindSpot spot) {
+    static _Atomic uint32_t reported;
+    uint32_t message = spot;
+    if (!(atomic_fetch_or(&reported, 1U << spot) & 1U << spot))
+        thread_send(WIRE_BLIND_SPOT, &message, sizeof message, "");
+}

@@ -1,0 +1,48 @@
+// What each thread records with. The agent is never told that a thread has ended, since a thread
+// may allocate until its last instruction: a new thread takes over the state of a dead one.
+#pragma once
+
+#include "agent/ring.h"
+#include "agent/unwind/unwind.h"
+
+typedef struct AgentThread {
+    Ring ring;
+    volatile bool busy; // a signal handler must use another
+    uint32_t tid;       // 0 if vacant
+    const void *place;  // the owner's ThreadLocal
+    struct AgentThread *next;
+    Unwinder unwinder;
+} AgentThread;
+
+typedef struct {
+    AgentThread *thread;
+    const struct CallTarget *inside; // see agent/calls.h
+    uint32_t epoch;                  // `thread` is ready while this is the process's
+    uint32_t process;                // the key that `thread` records under
+} ThreadLocal;
+
+extern _Thread_local ThreadLocal thread_local_state __attribute__((tls_model("initial-exec")));
+
+AgentThread *thread_enter_slowly(void);
+
+// Returns the calling thread's state, to be passed to thread_leave, or NULL if nothing records.
+static ALWAYS_INLINE AgentThread *thread_enter(void) {
+    AgentThread *thread = thread_local_state.thread;
+    if (UNLIKELY(thread_local_state.epoch !=
+                     atomic_load_explicit(&session_process.epoch, memory_order_relaxed) ||
+                 thread->busy))
+        return thread_enter_slowly();
+    thread->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+static ALWAYS_INLINE void thread_leave(AgentThread *thread) {
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = false;
+}
+
+// Sends one message through the calling thread's ring, if anything records.
+void thread_send(WireMessage type, const void *body, size_t body_size, const char *text);
+// Tells the collector, once, that this process allocates where the agent cannot see.
+void thread_report_blind_spot(WireBlindSpot spot);

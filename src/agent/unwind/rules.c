@@ -1,0 +1,95 @@
+#include "agent/unwind/rules.h"
+
+#include "agent/unwind/code.h"
+
+enum {
+    PLACES = 1 << RULES_INDEX_BITS,
+    WAYS = 8 // one cache line
+};
+
+_Atomic uint64_t rules_cache[PLACES];
+
+// For addresses that share a place. A small program never touches it.
+static _Alignas(64) _Atomic uint64_t overflow[PLACES][WAYS];
+static _Atomic bool overflow_used;
+
+static uint32_t compile(const CfiState *state) {
+    const CfiRow *row = &state->row;
+    if (row->rules[CFI_IP] == CFI_UNDEFINED)
+        return RULE_OUTERMOST;
+    int64_t cfa = row->cfa_offset;
+    if (state->signal_frame || row->cfa_expression || row->rules[CFI_SP] != CFI_SAME ||
+        (row->cfa_register != CFI_SP && row->cfa_register != CFI_BP) ||
+        row->rules[CFI_IP] != CFI_AT_OFFSET || row->values[CFI_IP] != -8 || cfa < 8 ||
+        cfa % 8 != 0 || cfa / 8 >= 1 << (RULE_BITS - RULE_CFA_SHIFT))
+        return RULE_FULL;
+    int64_t below = 0;
+    if (row->rules[CFI_BP] != CFI_SAME) {
+        below = -row->values[CFI_BP];
+        if (row->rules[CFI_BP] != CFI_AT_OFFSET || below <= 0 || below % 8 != 0 || below > cfa ||
+            below > RULE_MOST_READ_BELOW)
+            return RULE_FULL;
+    }
+    return (uint32_t)(cfa / 8) << RULE_CFA_SHIFT | (uint32_t)(below / 8) << RULE_BP_SHIFT |
+           (row->cfa_register == CFI_BP ? RULE_FROM_BP : RULE_FROM_SP);
+}
+
+// Returns the entry of `ip` in the overflow, or else a place for it.
+static _Atomic uint64_t *overflow_entry(uintptr_t ip) {
+    _Atomic uint64_t *ways = overflow[ip % PLACES], *vacant = NULL;
+    for (size_t way = 0; way < WAYS; way++) {
+        uint64_t entry = ways[way];
+        if (entry >> RULE_BITS == ip >> RULES_INDEX_BITS)
+            return &ways[way];
+        if (entry == 0 && !vacant)
+            vacant = &ways[way];
+    }
+    return vacant ? vacant : &ways[ip / PLACES % WAYS];
+}
+
+uint32_t rules_find(Unwinder *unwinder, uintptr_t ip) {
+    if (ip < PLACES)
+        return RULE_UNFINISHED;
+    _Atomic uint64_t *first = &rules_cache[ip % PLACES];
+    _Atomic uint64_t *second = *first != 0 ? overflow_entry(ip) : NULL;
+    uint64_t entry = second ? *second : 0;
+    if (entry >> RULE_BITS == ip >> RULES_INDEX_BITS) {
+        // With several threads, two busy addresses would pass the line between cores for ever.
+        if (unwinder->promotions++ % 16 == 0)
+            atomic_store_explicit(first, entry, memory_order_release);
+        return entry & ((1U << RULE_BITS) - 1);
+    }
+    // Generated code is not cached: a library may be loaded in its place, unannounced.
+    const uint8_t *table;
+    if (!code_find_table(unwinder, ip - 1, &table))
+        return RULE_UNFINISHED;
+    // No call returns to the start of a function. That is how a coroutine's stack is set up.
+    CfiResult result = cfi_find_row(table, ip - 1, &unwinder->cfi);
+    uint32_t rule = result == CFI_FOUND             ? compile(&unwinder->cfi)
+                    : result == CFI_BEFORE_FUNCTION ? RULE_OUTERMOST
+                                                    : RULE_UNFINISHED;
+    entry = ip >> RULES_INDEX_BITS << RULE_BITS | rule;
+    if (entry >> RULE_BITS != ip >> RULES_INDEX_BITS)
+        return rule;
+    if (second) {
+        overflow_used = true;
+        *second = entry;
+    }
+    *first = entry;
+    return rule;
+}
+
+static void forget_entry(_Atomic uint64_t *place, uintptr_t index, uintptr_t start, uintptr_t end) {
+    uintptr_t ip = *place >> RULE_BITS << RULES_INDEX_BITS | index;
+    if (ip > start && ip <= end)
+        *place = 0;
+}
+
+void rules_forget(uintptr_t start, uintptr_t end) {
+    size_t ways = overflow_used ? WAYS : 0;
+    for (uintptr_t index = 0; index < PLACES; index++) {
+        forget_entry(&rules_cache[index], index, start, end);
+        for (size_t way = 0; way < ways; way++)
+            forget_entry(&overflow[index][way], index, start, end);
+    }
+}

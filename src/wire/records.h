@@ -1,0 +1,121 @@
+// What goes through a ring. Each box is a 64-bit word; a stamp's low bits hold the record's kind.
+//
+//     allocate      | stamp | address | size | kept << 32 | added | frame | frame | ...
+//     free          | stamp | address |
+//     resize begin  | stamp | address |
+//     resize end    | stamp | 1 if the block was freed, 0 if the call failed |
+//     message       | stamp | size << 32 | type | a struct below, then its text, padded |
+//     wrap          | kind |                      the next record is at word 0
+//
+// An allocation keeps the outermost `kept` frames of the ring's previous stack, and adds frames
+// inwards. Each is a return address, or one of the markers below.
+//
+// Order. A free is published before the allocator gets the block, and an allocation is stamped
+// after the allocator returns it. So whatever an event causes has a later stamp than the moment it
+// was published, and a collector that reads the clock, then the rings, and merges the records with
+// earlier stamps never sees an effect before its cause.
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    WIRE_KIND_BITS = 4,
+    WIRE_KIND_MASK = 15,
+    WIRE_MAX_FRAMES = 8192, // beyond these, a stack has one more: a marker
+    WIRE_MAX_TEXT = 8192,
+    WIRE_MAX_COMMAND = 4096,
+    WIRE_MAX_BUILD_ID = 64
+};
+
+typedef enum {
+    WIRE_ALLOCATE = 1,
+    WIRE_FREE,
+    WIRE_RESIZE_BEGIN,
+    WIRE_RESIZE_END,
+    WIRE_MESSAGE,
+    WIRE_WRAP
+} WireKind;
+
+enum {
+    WIRE_FRAME_CUT = 1,
+    WIRE_FRAME_UNFINISHED = 2
+};
+
+typedef enum {
+    WIRE_PROCESS,     // WireProcess; name, NUL, command
+    WIRE_THREAD,      // WireThread; name. What follows in this ring is that thread's.
+    WIRE_THREAD_NAME, // WireThread, of any thread in the process; name
+    WIRE_MODULE,      // WireModule; path, NUL, the name that it was loaded by
+    WIRE_UNLOAD,      // WireModule
+    WIRE_EXEC,        // WireExec; path
+    WIRE_EXEC_FAILED, // WireExec
+    WIRE_EXITING,     // nothing
+    WIRE_BLIND_SPOT,  // uint32_t, a WireBlindSpot
+    WIRE_MESSAGE_TYPES
+} WireMessage;
+
+typedef struct {
+    uint32_t key;
+    uint32_t forked_from; // the key of the nearest recorded ancestor; 0 after an exec
+    uint32_t pid;         // as the collector sees it; 0 if that is unknown
+    uint32_t local_pid;   // as the process sees it
+    uint32_t parent_pid;  // as the process sees it
+} WireProcess;
+
+typedef struct {
+    uint32_t process; // key
+    uint32_t tid;
+    uint32_t again; // the thread has another ring, which a signal handler found in use
+} WireThread;
+
+enum {
+    WIRE_MODULE_PROGRAM = 1,
+    WIRE_MODULE_AGENT = 2 // its frames are left out of stacks
+};
+
+typedef struct {
+    uint64_t start, end, bias;
+    uint64_t first_mapping_end;
+    uint32_t flags;
+    uint32_t build_id_size;
+    uint8_t build_id[WIRE_MAX_BUILD_ID];
+} WireModule;
+
+// Why a program cannot be recorded.
+typedef enum {
+    WIRE_OBSTACLE_NONE,
+    WIRE_OBSTACLE_STATIC,
+    WIRE_OBSTACLE_32_BIT,
+    WIRE_OBSTACLE_MACHINE,
+    WIRE_OBSTACLE_PRIVILEGED,
+    WIRE_OBSTACLE_OTHER_LIBC,
+    WIRE_OBSTACLE_SANITIZER,
+    WIRE_OBSTACLE_NO_AGENT,
+    WIRE_OBSTACLE_NESTED,
+    WIRE_OBSTACLES
+} WireObstacle;
+
+// A program that is about to start, or, from a spawn, may have started already.
+typedef struct {
+    uint64_t since; // a stamp from before it could start
+    uint32_t local_pid;
+    uint32_t pid; // as the collector sees it; 0 if that is unknown
+    uint32_t obstacle;
+    uint32_t reserved;
+} WireExec;
+
+// Why some allocations of a recorded process are not seen.
+typedef enum {
+    WIRE_BLIND_OWN_MALLOC,
+    WIRE_BLIND_NAMESPACE,
+    WIRE_BLIND_REDIRECT,
+    WIRE_BLIND_SANDBOX,
+    WIRE_BLIND_SPOTS
+} WireBlindSpot;
+
+static inline uint64_t wire_module_key(const WireModule *module) {
+    uint64_t key = 0;
+    for (uint32_t index = 0; index < module->build_id_size && index < WIRE_MAX_BUILD_ID; index++)
+        key = (key << 8 | key >> 56) ^ module->build_id[index];
+    return key;
+}
