@@ -10,10 +10,11 @@ endif()
 
 heaptape_module(symbols
   SOURCES
-    demangle.c range_index.c
+    demangle.c range_index.c resymbolize.c tape_edit.c
     elf/debug_info.c elf/download.c elf/dwarf_image.c elf/dwarf_lines.c elf/dwarf_names.c
     elf/dwarf_scopes.c elf/dwarf_split.c elf/dwarf_store.c elf/elf_file.c elf/locate.c
     elf/module_probe.c elf/places.c elf/section.c elf/symbol_file.c elf/symbol_table.c
   USES
-    heaptape_base PkgConfig::LIBDW PkgConfig::DEFLATE PkgConfig::LZMA PkgConfig::ZSTD ZLIB::ZLIB
+    heaptape_base heaptape_os heaptape_tape
+    PkgConfig::LIBDW PkgConfig::DEFLATE PkgConfig::LZMA PkgConfig::ZSTD ZLIB::ZLIB
     ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
