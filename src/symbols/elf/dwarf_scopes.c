@@ -8,11 +8,18 @@ enum {
     DEEPEST_NESTING = 1024
 };
 
-// One range of an inlined call. A call comes before those inside it.
+#define NO_CALL SIZE_MAX
+
+typedef struct {
+    void *entry;
+    size_t outer; // the inlined call that holds this one, or NO_CALL
+    size_t after; // the first range that is neither this call's nor inside it
+} Call;
+
+// One range of an inlined call. A call's ranges come before those inside it.
 typedef struct {
     uint64_t low, high;
-    void *entry;
-    size_t after; // the first that is neither this call nor inside it
+    size_t call;
 } Inlined;
 
 typedef struct {
@@ -27,7 +34,9 @@ typedef struct Scopes {
     const uint8_t *end;
     ARRAY_OF(Function) functions;
     RangeIndex by_address;
+    ARRAY_OF(Call) calls;
     ARRAY_OF(Inlined) inlined;
+    size_t open_call;      // whose children are being visited
     RangeIndex containers; // the bytes of each scope's children; the value is the scope's entry
 } Scopes;
 
@@ -119,14 +128,37 @@ static const uint8_t *visit_inlined(Scopes *scopes, DebugEntry *entry, unsigned 
         return visit_children(scopes, entry, visit_inlined, depth);
     if (tag != DW_TAG_inlined_subroutine)
         return NULL;
-    size_t first = scopes->inlined.count;
+    size_t call = scopes->calls.count, outer = scopes->open_call;
+    ARRAY_PUSH(scopes->calls, (Call){.entry = entry->die.addr, .outer = outer});
     for (RangeWalk walk = {.entry = entry}; entry_next_range(&walk);)
-        ARRAY_PUSH(scopes->inlined, (Inlined){walk.low, walk.high, entry->die.addr, 0});
-    size_t inner = scopes->inlined.count;
+        ARRAY_PUSH(scopes->inlined, (Inlined){walk.low, walk.high, call});
+    scopes->open_call = call;
     const uint8_t *end = visit_children(scopes, entry, visit_inlined, depth);
-    for (size_t index = first; index < inner; index++)
-        scopes->inlined.items[index].after = scopes->inlined.count;
+    scopes->open_call = outer;
+    scopes->calls.items[call].after = scopes->inlined.count;
     return end;
+}
+
+static size_t innermost_call(const Scopes *scopes, const Function *function, uint64_t address) {
+    size_t call = NO_CALL;
+    for (size_t index = function->first_inlined, end = function->end_inlined; index < end;
+         index++) {
+        const Inlined *range = &scopes->inlined.items[index];
+        if (address >= range->low && address < range->high) {
+            call = range->call;
+            end = scopes->calls.items[call].after;
+        }
+    }
+    return call;
+}
+
+// The outer calls count even if their own ranges miss the address. Before DWARF 5, gcc can write an
+// empty range at a unit's first byte, and that reads as the end of the list.
+static void push_calls(const Scopes *scopes, size_t call, DebugEntries *chain) {
+    if (call == NO_CALL)
+        return;
+    push_calls(scopes, scopes->calls.items[call].outer, chain);
+    ARRAY_PUSH(*chain, entry_of(scopes, scopes->calls.items[call].entry));
 }
 
 void scopes_at(Unit *unit, uint64_t address, DebugEntries *chain) {
@@ -140,19 +172,11 @@ void scopes_at(Unit *unit, uint64_t address, DebugEntries *chain) {
     if (!function->expanded) {
         function->expanded = true;
         function->first_inlined = scopes->inlined.count;
+        scopes->open_call = NO_CALL;
         visit_children(scopes, &chain->items[0], visit_inlined, 0);
         function->end_inlined = scopes->inlined.count;
     }
-    const void *matched = NULL;
-    for (size_t index = function->first_inlined, end = function->end_inlined; index < end;
-         index++) {
-        const Inlined *call = &scopes->inlined.items[index];
-        if (address >= call->low && address < call->high && call->entry != matched) {
-            matched = call->entry;
-            ARRAY_PUSH(*chain, entry_of(scopes, matched));
-            end = call->after;
-        }
-    }
+    push_calls(scopes, innermost_call(scopes, function, address), chain);
 }
 
 bool scopes_parent(const DebugEntry *entry, DebugEntry *parent) {
@@ -168,6 +192,7 @@ void scopes_free(Scopes *scopes) {
     if (!scopes)
         return;
     free(scopes->functions.items);
+    free(scopes->calls.items);
     free(scopes->inlined.items);
     range_index_free(&scopes->by_address);
     range_index_free(&scopes->containers);
