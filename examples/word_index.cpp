@@ -1,5 +1,6 @@
 // Indexes the words of the files in a folder, and looks each of them up.
 // It has three faults for heaptape to find: a leak, a high peak, and needless copies.
+#include <algorithm>
 #include <cctype>
 #include <cstdio>
 #include <cstring>
@@ -63,7 +64,8 @@ size_t count_lines_with(const Index &index, const std::string &word) {
     std::vector<Place> places = index.at(word);
     size_t count = 0;
     for (size_t at = 0; at < places.size(); at++)
-        count += at == 0 || places[at].file != places[at - 1].file;
+        count += at == 0 || places[at].line != places[at - 1].line ||
+                 std::strcmp(places[at].file, places[at - 1].file) != 0;
     return count;
 }
 
