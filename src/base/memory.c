@@ -11,12 +11,16 @@ void memory_on_exhaustion(void (*handler)(void)) {
     exhaustion_handler = handler;
 }
 
-static void *checked(void *memory) {
-    if (memory)
-        return memory;
+void memory_exhausted(void) {
     if (exhaustion_handler)
         exhaustion_handler();
     abort();
+}
+
+static void *checked(void *memory) {
+    if (!memory)
+        memory_exhausted();
+    return memory;
 }
 
 void *memory_zeroed(size_t count, size_t item_size) {

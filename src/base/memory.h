@@ -8,6 +8,7 @@
 
 // Sets what happens when memory runs out. The handler must not return; the default aborts.
 void memory_on_exhaustion(void (*handler)(void));
+_Noreturn void memory_exhausted(void);
 
 // Returns `count` zeroed items. Release all results of this module with free().
 void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));

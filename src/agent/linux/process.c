@@ -13,6 +13,10 @@
 #include <sys/prctl.h>
 #include <time.h>
 
+// The program may hold the copy of this variable that the C library really updates.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern char __libc_single_threaded __attribute__((weak, visibility("default")));
+
 // Of the process that this image started in.
 static uint32_t first_pid, first_outer_pid;
 static bool in_other_namespace;
@@ -35,9 +39,6 @@ bool process_start(void) {
     in_other_namespace = first_pid != first_outer_pid;
     DYNAMIC_SET(thread_clock, dynamic_next("pthread_getcpuclockid"));
     DYNAMIC_SET(read_clock, dynamic_in_libc("clock_gettime"));
-    // The program may hold the copy of this variable that the C library really updates.
-    extern char __libc_single_threaded
-        __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
     session_begin(header, &__libc_single_threaded);
 
     // The handler serves fork; the advice also serves _Fork and the raw system calls.

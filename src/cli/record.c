@@ -1,0 +1,133 @@
+// heaptape record
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/options.h"
+#include "record/recording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127
+};
+
+enum {
+    OUTPUT,
+    FORCE,
+    CWD,
+    DURATION,
+    NO_CHILDREN,
+    VERIFY_STACKS
+};
+
+static const Option option_list[] = {
+    [OUTPUT] = {"--output", 'o', "FILE", "The tape. By default, heaptape.NAME.PID.tape."},
+    [FORCE] = {"--force", 0, NULL, "Replace FILE if it exists."},
+    [CWD] = {"--cwd", 0, "DIR", "Run the command in this directory."},
+    [DURATION] = {"--duration", 0, "TIME",
+                  "Stop recording after this long, such as 250ms, 30s or 2h.\n"
+                  "The command runs on, and heaptape waits for it."},
+    [NO_CHILDREN] = {"--no-children", 0, NULL, "Record only the command's own process."},
+    [VERIFY_STACKS] = {"--verify-stacks", 0, NULL,
+                       "Compare every stack with libgcc's. This is a slow test of\n"
+                       "heaptape itself."}};
+
+static const OptionTable option_table = {
+    "record",
+    "Usage: heaptape record [OPTIONS] -- COMMAND...\n\n"
+    "Runs a command, and records every allocation of it and its descendants on a tape.\n"
+    "Exits with the command's status; with 125 if heaptape fails, 126 if the command\n"
+    "cannot be run, and 127 if it is not found.\n",
+    "  heaptape record -- clang++ -c x.cpp\n"
+    "  heaptape record -o build.tape --cwd project -- make -j4\n"
+    "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n",
+    option_list, COUNT_OF(option_list)};
+
+static void say(const char *news) {
+    console_say("%s", news);
+}
+
+static void show_recording(const RecordTotals *totals) {
+    console_progress("%s, %s allocations, %s live, %s peak, tape %s", units_time(totals->time).text,
+                     units_count(totals->allocations).text, units_size(totals->live_bytes).text,
+                     units_size(totals->peak_bytes).text, units_size(totals->tape_bytes).text);
+}
+
+static void show_symbolizing(uint64_t done, uint64_t all) {
+    console_progress("finding symbols: %s of %s frames", units_count(done).text,
+                     units_count(all).text);
+}
+
+static void say_finished(const RecordOptions *options, const char *path,
+                         const RecordTotals *totals) {
+    if (options->verify_stacks)
+        console_say("compared %" PRIu64 " stacks with libgcc's: %" PRIu64 " differ.",
+                    totals->stacks_verified, totals->stacks_different);
+    console_say("recorded %s allocation%s of %s process%s in %s, with a peak of %s.%s",
+                units_count(totals->allocations).text, totals->allocations == 1 ? "" : "s",
+                units_count(totals->processes).text, totals->processes == 1 ? "" : "es",
+                units_time(totals->time).text, units_size(totals->peak_bytes).text,
+                totals->complete ? "" : " The tape is incomplete.");
+    const char *quote = strpbrk(path, " \"$&()*;<>?[]`|") ? "'" : "";
+    console_say("wrote %s. To read it: heaptape report %s%s%s", units_size(totals->tape_bytes).text,
+                quote, path, quote);
+}
+
+static bool take_option(RecordOptions *options, int option, const char *value, Error *error) {
+    switch (option) {
+    case OUTPUT:
+        options->output = value;
+        return *value || error_set(error, "--output needs the name of a file.");
+    case FORCE:
+        options->replace_output = true;
+        return true;
+    case CWD:
+        options->directory = value;
+        return true;
+    case DURATION:
+        return units_parse_time(value, &options->duration, error) &&
+               (options->duration > 0 || error_set(error, "--duration must be more than zero."));
+    case NO_CHILDREN:
+        options->follow_children = false;
+        return true;
+    case VERIFY_STACKS:
+        options->verify_stacks = true;
+        return true;
+    case OPTION_END:
+        return error_set(error, "record needs a command, as in 'heaptape record -- ./app input'.");
+    default:
+        return false;
+    }
+}
+
+static int run(char **arguments) {
+    RecordOptions options = {.follow_children = true};
+    OptionReader reader = {.table = &option_table, .arguments = arguments};
+    Error error;
+    while (!options.command) {
+        const char *value = NULL;
+        int option = options_next(&reader, &value, &error);
+        if (option == OPTION_HELP)
+            return console_finish_output() ? 0 : STATUS_RECORD_FAILED;
+        if (option == OPTION_OPERAND) {
+            options.command = reader.arguments - 1;
+        } else if (!take_option(&options, option, value, &error)) {
+            say(error.message);
+            return STATUS_RECORD_FAILED;
+        }
+    }
+    static const RecordObserver observer = {say, show_recording, show_symbolizing, say_finished};
+    int status;
+    RecordOutcome outcome = recording_run(&options, &observer, &status, &error);
+    if (outcome == RECORD_DONE)
+        return status;
+    say(error.message);
+    return outcome == RECORD_NOT_FOUND    ? STATUS_NOT_FOUND
+           : outcome == RECORD_CANNOT_RUN ? STATUS_CANNOT_RUN
+                                          : STATUS_RECORD_FAILED;
+}
+
+const Command record_command = {"record", "Run a command and record its allocations on a tape.",
+                                STATUS_RECORD_FAILED, run};

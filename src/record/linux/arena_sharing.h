@@ -1,0 +1,7 @@
+// How the door hands the arena to an agent.
+#pragma once
+
+#include "record/arena.h"
+
+// Returns a descriptor to send and then close, or -1 and a System V segment. Thread-safe.
+int arena_share(const Arena *arena, int *segment);

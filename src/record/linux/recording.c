@@ -1,0 +1,235 @@
+#include "record/recording.h"
+
+#include "base/memory.h"
+#include "record/collector.h"
+#include "record/linux/agent_file.h"
+#include "record/linux/door.h"
+#include "record/linux/launch.h"
+#include "record/linux/signals.h"
+#include "record/output.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// In microseconds.
+enum {
+    SHORTEST_SLEEP = 1000,
+    LONGEST_SLEEP = 16000,
+    LINGER_NOTICE = 500000,  // after the command's end, before saying that others still run
+    SIGNAL_MEMORY = 5000000, // a command that ends this soon after a signal was ended by it
+    WAITING_SLEEP = 50000
+};
+
+typedef struct {
+    const RecordOptions *options;
+    const RecordObserver *observer;
+    Door *door;
+    AgentFile agent;
+    Launch launch;
+    Output output;
+    Arena *arena;
+    Collector *collector;
+    uint64_t command_end, last_signal; // 0 until then
+    bool said_lingering;
+    bool others_run; // when recording stopped
+} Recording;
+
+// A descriptor that heaptape opens must not pass for a standard one that was closed.
+static void fill_standard_descriptors(void) {
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool open_collector(Recording *recording, Error *error) {
+    const RecordOptions *options = recording->options;
+    pid_t pid = recording->launch.pid;
+    recording->arena = arena_create(error);
+    if (!recording->arena)
+        return false;
+    arena_header(recording->arena)->follow_children = options->follow_children;
+    arena_header(recording->arena)->verify_stacks = options->verify_stacks;
+    if (!door_open(recording->door, recording->arena, options->follow_children ? 0 : pid, error))
+        return false;
+    Output *output = &recording->output;
+    TapeWriter *writer =
+        tape_writer_open(output->descriptor, output->path, os_calendar_time(), error);
+    recording->collector = writer ? collector_open(recording->arena, writer, error) : NULL;
+    if (writer && !recording->collector)
+        tape_writer_close(writer, 0, &(Error){{0}});
+    return recording->collector != NULL;
+}
+
+static RecordOutcome start(Recording *recording, Error *error) {
+    const RecordOptions *options = recording->options;
+    Launch *launch = &recording->launch;
+    fill_standard_descriptors();
+    recording->door = door_create(error);
+    if (!recording->door || !agent_file_find(&recording->agent, door_path(recording->door), error))
+        return RECORD_FAILED;
+    RecordOutcome outcome = launch_prepare(launch, options, recording->agent.path,
+                                           door_variable(recording->door), error);
+    if (outcome != RECORD_DONE)
+        return outcome;
+    // Opening a pipe waits for its reader, and Ctrl-C must still end that.
+    if (!output_open(&recording->output, options, (uint32_t)launch->pid, error))
+        return RECORD_FAILED;
+    signals_take_over(door_path(recording->door));
+    raise_descriptor_limit();
+    if (!open_collector(recording, error))
+        return RECORD_FAILED;
+    outcome = launch_start(launch, error);
+    if (outcome != RECORD_DONE)
+        return outcome;
+    collector_expect(recording->collector, (uint32_t)launch->pid, options->command[0]);
+    launch_let_go_of_descriptors();
+    signals_listen();
+    return RECORD_DONE;
+}
+
+static bool pass_signals_on(const Recording *recording) {
+    return signals_pass_on(recording->launch.ended ? 0 : recording->launch.pid);
+}
+
+// The command has ended, and others have not. Returns whether to wait for them.
+static bool keep_waiting(Recording *recording, uint64_t time) {
+    if (recording->command_end == 0)
+        recording->command_end = time;
+    if (time < recording->command_end + LINGER_NOTICE)
+        return true;
+    if (recording->last_signal != 0 &&
+        recording->last_signal + SIGNAL_MEMORY > recording->command_end) {
+        recording->observer->say("recording stops. Processes that the command started still run.");
+        return false;
+    }
+    if (!recording->said_lingering)
+        recording->observer->say("the command has exited, but processes that it started still run. "
+                                 "Recording goes on until they end; Ctrl-C stops it.");
+    recording->said_lingering = true;
+    return true;
+}
+
+static void record(Recording *recording) {
+    const RecordOptions *options = recording->options;
+    Collector *collector = recording->collector;
+    recording->others_run = true;
+    for (uint64_t sleep = SHORTEST_SLEEP; !collector_is_stuck(collector);) {
+        // A process in the middle of an exec uses no arena, but this round then reads its notice.
+        uint64_t visits = door_visits(recording->door);
+        bool ended = launch_wait(&recording->launch, false);
+        bool unused = ended && !arena_in_use(recording->arena);
+        bool busy = collector_round(collector);
+        if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
+            recording->others_run = false;
+        const RecordTotals *totals = collector_totals(collector);
+        if (pass_signals_on(recording))
+            recording->last_signal = totals->time;
+        if (!recording->others_run || (options->duration && totals->time >= options->duration) ||
+            (ended && (!options->follow_children || !keep_waiting(recording, totals->time))))
+            return;
+        recording->observer->recording(totals);
+        sleep = busy ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
+        if (options->duration)
+            sleep = MIN_OF(sleep, options->duration - totals->time);
+        if (ended || !launch_wait(&recording->launch, false))
+            arena_sleep(recording->arena, (uint32_t)sleep);
+    }
+}
+
+static void close_arena(Recording *recording) {
+    if (recording->door)
+        door_close(recording->door);
+    if (recording->arena)
+        arena_close(recording->arena);
+    recording->door = NULL;
+    recording->arena = NULL;
+}
+
+static void await_symbols(Recording *recording) {
+    for (uint64_t done, all; !collector_await_symbols(recording->collector, &done, &all);) {
+        recording->observer->symbolizing(done, all);
+        if (pass_signals_on(recording) && recording->launch.ended) {
+            recording->observer->say("some frames have no symbols yet. "
+                                     "'heaptape symbolize' adds them.");
+            return;
+        }
+    }
+}
+
+static bool finish_tape(Recording *recording, Error *error) {
+    collector_stop(recording->collector);
+    close_arena(recording);
+    await_symbols(recording);
+    RecordTotals totals = *collector_totals(recording->collector);
+    bool sound = collector_close(recording->collector, recording->observer, error);
+    recording->collector = NULL;
+    struct stat status;
+    if (stat(recording->output.path, &status) == 0 && S_ISREG(status.st_mode))
+        totals.tape_bytes = (uint64_t)status.st_size;
+    if (sound)
+        recording->observer->finished(recording->options, recording->output.path, &totals);
+    return sound;
+}
+
+static void await_command(Recording *recording) {
+    while (!launch_wait(&recording->launch, false)) {
+        pass_signals_on(recording);
+        usleep(WAITING_SLEEP);
+    }
+}
+
+static RecordOutcome follow(Recording *recording, Error *error) {
+    bool sound = output_commit(&recording->output, error);
+    if (sound) {
+        record(recording);
+        sound = finish_tape(recording, error);
+    }
+    close_arena(recording);
+    if (!sound) {
+        recording->observer->say(error->message);
+        if (!launch_wait(&recording->launch, false))
+            recording->observer->say("recording has stopped. The command runs on.");
+    }
+    await_command(recording);
+    if (sound)
+        return RECORD_DONE;
+    error_set(error, "the tape is incomplete. The command's exit status was %d.",
+              recording->launch.status);
+    return RECORD_FAILED;
+}
+
+static void ignore(const char *news) {
+    (void)news;
+}
+
+RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
+                            int *status, Error *error) {
+    Recording recording = {
+        .options = options, .observer = observer, .launch = {.channel = -1, .ended = true}};
+    RecordOutcome outcome = start(&recording, error);
+    if (outcome == RECORD_DONE)
+        outcome = follow(&recording, error);
+    if (recording.collector)
+        collector_close(recording.collector, &(RecordObserver){.say = ignore}, &(Error){{0}});
+    close_arena(&recording);
+    output_discard(&recording.output);
+    launch_wait(&recording.launch, true);
+    agent_file_release(&recording.agent, recording.others_run);
+    signals_dismiss_witness();
+    free(recording.output.path);
+    *status = recording.launch.status;
+    return outcome;
+}

@@ -1,0 +1,128 @@
+#include "record/state.h"
+
+#include <string.h>
+
+// A private copy, which the program cannot change while it is read.
+typedef struct {
+    union {
+        WireProcess process;
+        WireThread thread;
+        WireModule module;
+        WireExec exec;
+        uint32_t blind_spot;
+    };
+    uint64_t stamp;
+    const char *second_text; // what follows the first NUL
+    char text[WIRE_MAX_TEXT + 2];
+} Message;
+
+static const size_t body_sizes[WIRE_MESSAGE_TYPES] = {
+    [WIRE_PROCESS] = sizeof(WireProcess),    [WIRE_THREAD] = sizeof(WireThread),
+    [WIRE_THREAD_NAME] = sizeof(WireThread), [WIRE_MODULE] = sizeof(WireModule),
+    [WIRE_UNLOAD] = sizeof(WireModule),      [WIRE_EXEC] = sizeof(WireExec),
+    [WIRE_EXEC_FAILED] = sizeof(WireExec),   [WIRE_BLIND_SPOT] = sizeof(uint32_t)};
+
+static void join(Reader *reader, Process *process) {
+    reader->process = process;
+    ARRAY_PUSH(process->readers, reader);
+}
+
+static bool start_process(Collector *collector, Reader *reader, const Message *message) {
+    if (reader->process || message->process.key == 0)
+        return false;
+    join(reader, processes_start(collector, &message->process, message->stamp, message->text,
+                                 message->second_text));
+    return true;
+}
+
+static bool start_thread(Collector *collector, Reader *reader, const Message *message) {
+    Process *process = processes_find(collector, &collector->by_key, message->thread.process);
+    if (!process || process->ended || (reader->process && reader->process != process))
+        return false;
+    if (!reader->process)
+        join(reader, process);
+    uint32_t tid = message->thread.tid;
+    if (!message->thread.again || map_get(&process->threads, tid) == 0) {
+        TapeThread thread = {process->index, tid, message->text};
+        map_set(&process->threads, tid, tape_writer_add_thread(collector->writer, &thread) + 1);
+    }
+    reader->thread = map_get(&process->threads, tid) - 1;
+    reader->depth = reader->resize_count = 0;
+    return true;
+}
+
+static void name_thread(Collector *collector, const Process *process, const Message *message) {
+    // A thread that has not recorded yet will bring its name when it does.
+    uint32_t thread = map_get(&process->threads, message->thread.tid);
+    if (thread != 0)
+        tape_writer_name_thread(collector->writer, thread - 1, message->text);
+}
+
+static bool load_module(Collector *collector, Process *process, Message *message) {
+    const WireModule *module = &message->module;
+    if (module->build_id_size > WIRE_MAX_BUILD_ID || module->start > module->end)
+        return false;
+    Mapping mapping = {module->start, module->end, module->bias,
+                       modules_identify(&collector->modules, process->watch.pid, module,
+                                        message->text, message->second_text)};
+    if (mapping.start == mapping.end || address_space_has(&process->view.space, &mapping))
+        return true;
+    // Generated code may have been there.
+    if (collector->modules.generated_frames.count > 0)
+        stacks_forget(&process->view);
+    address_space_map(&process->view.space, &mapping);
+    if (mapping.module != TAPE_NONE)
+        tape_writer_map_module(collector->writer, process->index, mapping.module, mapping.bias,
+                               collector->clock.time);
+    return true;
+}
+
+static bool apply_to_process(Collector *collector, Process *process, WireMessage type,
+                             Message *message) {
+    switch (type) {
+    case WIRE_THREAD_NAME:
+        name_thread(collector, process, message);
+        return true;
+    case WIRE_MODULE:
+        return load_module(collector, process, message);
+    case WIRE_UNLOAD:
+        address_space_unmap(&process->view.space, message->module.start, message->module.end);
+        stacks_forget(&process->view);
+        return true;
+    case WIRE_EXEC:
+        expectations_add(collector, process, &message->exec, message->text);
+        return true;
+    case WIRE_EXEC_FAILED:
+        expectations_cancel(collector, process, &message->exec);
+        return true;
+    case WIRE_EXITING:
+        process->exiting = true;
+        processes_sample(collector, process);
+        return true;
+    case WIRE_BLIND_SPOT:
+        warnings_add_blind_spot(&collector->warnings, process->name, message->blind_spot);
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record, size_t words) {
+    uint64_t head = *(const volatile uint64_t *)(record + 1);
+    size_t size = (size_t)(head >> 32), type = (uint32_t)head;
+    if (type >= WIRE_MESSAGE_TYPES || size > (words - 2) * sizeof *record ||
+        size < body_sizes[type] || size - body_sizes[type] > WIRE_MAX_TEXT)
+        return false;
+    Message message;
+    size_t text_size = size - body_sizes[type];
+    memcpy(&message, record + 2, body_sizes[type]);
+    memcpy(message.text, (const char *)(record + 2) + body_sizes[type], text_size);
+    message.text[text_size] = message.text[text_size + 1] = '\0';
+    message.second_text = message.text + strlen(message.text) + 1;
+    message.stamp = record[0];
+    if (type == WIRE_PROCESS)
+        return start_process(collector, reader, &message);
+    if (type == WIRE_THREAD)
+        return start_thread(collector, reader, &message);
+    return reader->process && apply_to_process(collector, reader->process, type, &message);
+}

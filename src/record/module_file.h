@@ -1,0 +1,13 @@
+// Opens the file behind a module of a running process.
+#pragma once
+
+#include "symbols/symbol_file.h"
+#include "wire/records.h"
+
+// `source->path` is where the process saw the file, and `name` what it was loaded by. Fills in the
+// descriptors, the size and the date; the descriptor is -1 if the right file is out of reach.
+void module_file_open(uint32_t pid, const WireModule *module, const char *name,
+                      SymbolSource *source);
+
+// Turns the system's description of a mapped file into its path, in place.
+void module_file_clean_path(char *path);

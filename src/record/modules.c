@@ -1,0 +1,138 @@
+#include "record/modules.h"
+
+#include "base/text.h"
+#include "os/os.h"
+#include "record/module_file.h"
+#include "symbols/module_probe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+void modules_free(Modules *modules) {
+    for (size_t index = 0; index < modules->frames.count; index++)
+        map_free(&modules->frames.items[index]);
+    free(modules->frames.items);
+    map_free(&modules->generated_frames);
+    string_pool_free(&modules->identities);
+}
+
+static uint32_t number_of(Modules *modules, const SymbolSource *source) {
+    char build_id[2 * WIRE_MAX_BUILD_ID + 1] = "";
+    for (size_t index = 0; index < source->build_id_size; index++)
+        snprintf(build_id + 2 * index, 3, "%02x", source->build_id[index]);
+    char *identity = memory_format("%s %" PRIx64 " %" PRIx64 " %s", build_id, source->file_size,
+                                   source->modified, source->path);
+    uint32_t number = string_pool_add(&modules->identities, identity, strlen(identity));
+    free(identity);
+    return number - 1;
+}
+
+static void check_allocator(Modules *modules, const SymbolSource *source, bool is_program) {
+    const char *name = text_base_name(source->path);
+    const char *allocator =
+        source->descriptor >= 0 ? module_probe_allocator(source->descriptor) : NULL;
+    if (allocator && (is_program || !strstr(name, allocator)))
+        warnings_add(modules->warnings,
+                     "%s has %s linked into it statically. Blocks from that allocator are not on "
+                     "this tape. Link it as a shared library, or use the system's allocator.",
+                     name, allocator);
+}
+
+static void add(Modules *modules, const SymbolSource *source, bool is_program) {
+    TapeModule module = {.path = source->path,
+                         .build_id_size = (uint32_t)source->build_id_size,
+                         .file_size = source->file_size,
+                         .modified = source->modified};
+    memcpy(module.build_id, source->build_id, source->build_id_size);
+    tape_writer_add_module(modules->writer, &module);
+    ARRAY_PUSH(modules->frames, (Map){0});
+    check_allocator(modules, source, is_program);
+    symbolizer_add_module(modules->symbolizer, source);
+}
+
+uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *module, char *path,
+                          const char *name) {
+    if (module->flags & WIRE_MODULE_AGENT)
+        return TAPE_NONE;
+    module_file_clean_path(path);
+    SymbolSource source = {.path = path,
+                           .build_id = module->build_id,
+                           .build_id_size = module->build_id_size,
+                           .descriptor = -1,
+                           .root = -1};
+    // A build id and a path are enough to know a module again. Without one, the file must tell.
+    bool has_build_id = module->build_id_size > 0;
+    if (!has_build_id)
+        module_file_open(pid, module, name, &source);
+    uint32_t number = number_of(modules, &source);
+    if (number == modules->frames.count) {
+        if (has_build_id)
+            module_file_open(pid, module, name, &source);
+        add(modules, &source, module->flags & WIRE_MODULE_PROGRAM);
+        uint64_t key = wire_module_key(module);
+        modules->header->known_modules[key % WIRE_KNOWN_MODULES] = key;
+        return number;
+    }
+    if (source.descriptor >= 0)
+        os_file_close(source.descriptor);
+    if (source.root >= 0)
+        os_file_close(source.root);
+    return number;
+}
+
+// Returns the index of the first mapping that ends after `address`.
+static size_t search(const AddressSpace *space, uint64_t address) {
+    size_t low = 0, high = space->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (space->items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t address) {
+    if (address == WIRE_FRAME_CUT || address == WIRE_FRAME_UNFINISHED)
+        return address == WIRE_FRAME_CUT ? TAPE_FRAME_CUT : TAPE_FRAME_UNFINISHED;
+    size_t index = search(space, address - 1);
+    const Mapping *mapping =
+        index < space->count && space->items[index].start < address ? &space->items[index] : NULL;
+    if (mapping && mapping->module == TAPE_NONE)
+        return MODULES_HIDDEN_FRAME;
+    Map *frames = mapping ? &modules->frames.items[mapping->module] : &modules->generated_frames;
+    uint64_t offset = mapping ? address - mapping->bias : address;
+    uint32_t frame = map_get(frames, offset);
+    if (frame != 0)
+        return frame;
+    frame = tape_writer_add_frame(modules->writer, mapping ? mapping->module : TAPE_NONE, offset);
+    map_set(frames, offset, frame);
+    if (mapping)
+        symbolizer_add_frame(modules->symbolizer, frame, mapping->module, offset);
+    return frame;
+}
+
+bool address_space_has(const AddressSpace *space, const Mapping *mapping) {
+    size_t index = search(space, mapping->start);
+    return index < space->count && space->items[index].start == mapping->start &&
+           space->items[index].module == mapping->module;
+}
+
+void address_space_unmap(AddressSpace *space, uint64_t start, uint64_t end) {
+    size_t kept = 0;
+    for (size_t index = 0; index < space->count; index++)
+        if (space->items[index].end <= start || space->items[index].start >= end)
+            space->items[kept++] = space->items[index];
+    space->count = kept;
+}
+
+void address_space_map(AddressSpace *space, const Mapping *mapping) {
+    address_space_unmap(space, mapping->start, mapping->end);
+    size_t index = search(space, mapping->start);
+    ARRAY_RESERVE(*space, space->count + 1);
+    memmove(space->items + index + 1, space->items + index,
+            (space->count++ - index) * sizeof *mapping);
+    space->items[index] = *mapping;
+}

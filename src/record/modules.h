@@ -1,0 +1,43 @@
+// Which code each process has loaded, and the tape's frame for each return address in it.
+#pragma once
+
+#include "base/map.h"
+#include "record/symbolizer.h"
+#include "record/warnings.h"
+#include "wire/arena.h"
+
+#define MODULES_HIDDEN_FRAME TAPE_NONE
+
+typedef struct {
+    uint64_t start, end, bias;
+    uint32_t module; // TAPE_NONE for the agent
+} Mapping;
+
+// The code of one process, in order of address. Zero is empty; free `items` afterwards.
+typedef ARRAY_OF(Mapping) AddressSpace;
+
+// Set the first four members, and leave the rest zero.
+typedef struct {
+    TapeWriter *writer;
+    Symbolizer *symbolizer;
+    Warnings *warnings;
+    WireHeader *header;
+    StringPool identities; // the number of each is that of its module, plus 1
+    ARRAY_OF(Map) frames;  // for each module, by offset
+    Map generated_frames;  // by address
+} Modules;
+
+void modules_free(Modules *modules);
+
+// Returns the tape's module for what an agent announced, or TAPE_NONE for the agent itself.
+// `path` may be changed.
+uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *module, char *path,
+                          const char *name);
+
+// Returns MODULES_HIDDEN_FRAME for the agent's own code.
+uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t address);
+
+bool address_space_has(const AddressSpace *space, const Mapping *mapping);
+// Replaces whatever overlaps it.
+void address_space_map(AddressSpace *space, const Mapping *mapping);
+void address_space_unmap(AddressSpace *space, uint64_t start, uint64_t end);

@@ -1,0 +1,167 @@
+#include "record/state.h"
+
+enum {
+    PAGE = 4096
+};
+
+Process *processes_find(const Collector *collector, const Map *map, uint32_t key) {
+    uint32_t index = key != 0 ? map_get(map, key) : 0;
+    return index != 0 ? collector->processes.items[index - 1] : NULL;
+}
+
+static void release_blocks(Collector *collector, Process *process) {
+    live_table_sort(&process->blocks);
+    for (size_t index = 0; index < process->blocks.count; index++) {
+        const LiveBlock *block = &process->blocks.slots[index];
+        TapeEvent event = {block->block,  block->size,   collector->clock.time, block->stack,
+                           block->thread, block->thread, TAPE_RELEASE};
+        tape_writer_free(collector->writer, &event, block->address);
+        collector->totals.live_bytes -= block->size;
+        if (index % 65536 == 0)
+            collector->header->heartbeat++;
+    }
+    live_table_free(&process->blocks);
+}
+
+static void end(Collector *collector, Process *process) {
+    process->ended = true;
+    size_t place = 0;
+    while (collector->running.items[place] != process)
+        place++;
+    collector->running.items[place] = collector->running.items[--collector->running.count];
+    ARRAY_PUSH(collector->ended, process);
+    watch_close(&process->watch);
+    tape_writer_end_process(collector->writer, process->index, collector->clock.time);
+    // A tape ends just before its last process goes away, with that one's blocks still live.
+    if (collector->running.count == 0)
+        collector->last = process;
+    else
+        release_blocks(collector, process);
+}
+
+static bool is_drained(Collector *collector, const Process *process) {
+    for (size_t index = 0; index < process->readers.count; index++)
+        if (!reader_is_drained(process->readers.items[index]))
+            return false;
+    merge_find_rings(collector);
+    for (size_t index = 0; index < collector->rings.count; index++) {
+        const Reader *reader = collector->rings.items[index];
+        if (reader && !reader->process && reader_peek_process(reader) == process->identity.key)
+            return false;
+    }
+    return true;
+}
+
+// A process that leaves by _exit or a signal says nothing at its end, so its last record may be
+// much older than that. Most likely it outlived its children.
+static bool outlives_child(const Collector *collector, const Process *process) {
+    for (size_t index = 0; !process->exiting && index < collector->running.count; index++) {
+        const Process *other = collector->running.items[index];
+        if (other->parent == process && other->watch.dead)
+            return true;
+    }
+    return false;
+}
+
+void processes_try_end(Collector *collector, Process *process) {
+    for (; process && process->watch.dead && !process->ended; process = process->parent) {
+        if (!is_drained(collector, process) || outlives_child(collector, process))
+            return;
+        end(collector, process);
+    }
+}
+
+static Process *find_parent(Collector *collector, const WireProcess *identity) {
+    if (identity->forked_from != 0)
+        return processes_find(collector, &collector->by_key, identity->forked_from);
+    Process *starter = expectations_meet(collector, identity);
+    if (starter)
+        return starter;
+    // The C library starts some programs without the agent's knowledge.
+    Process *before = processes_find(collector, &collector->by_pid, identity->pid);
+    return before && !before->ended
+               ? before
+               : processes_find(collector, &collector->by_local_pid, identity->parent_pid);
+}
+
+Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
+                         const char *name, const char *command) {
+    Process *process = memory_zeroed(1, sizeof *process);
+    process->parent = find_parent(collector, identity);
+    Process *before = processes_find(collector, &collector->by_pid, identity->pid);
+    if (before && !before->ended)
+        end(collector, before);
+    if (collector->last)
+        release_blocks(collector, collector->last);
+    collector->last = NULL;
+
+    TapeProcess entry = {.pid = identity->pid ? identity->pid : identity->local_pid,
+                         .parent = process->parent ? process->parent->index : TAPE_NONE,
+                         .name = name,
+                         .command = command,
+                         .start = collector->clock.time,
+                         .end = TAPE_NEVER};
+    process->index = tape_writer_add_process(collector->writer, &entry);
+    process->identity = *identity;
+    process->name = memory_copy_text(name);
+    process->first_stamp = stamp;
+    live_table_init(&process->blocks);
+    watch_open(&process->watch, identity->pid);
+    ARRAY_PUSH(collector->processes, process);
+    ARRAY_PUSH(collector->running, process);
+    map_set(&collector->by_key, identity->key, process->index + 1);
+    map_set(&collector->by_pid, identity->pid, process->index + 1);
+    map_set(&collector->by_local_pid, identity->local_pid, process->index + 1);
+    processes_sample(collector, process);
+    return process;
+}
+
+static void free_tables(Process *process) {
+    free(process->readers.items);
+    free(process->view.space.items);
+    map_free(&process->threads);
+    process->readers = (__typeof__(process->readers)){0};
+    process->view.space = (AddressSpace){0};
+}
+
+void processes_recycle_rings(Collector *collector) {
+    for (size_t index = 0; index < collector->ended.count; index++) {
+        Process *process = collector->ended.items[index];
+        for (size_t ring = 0; ring < process->readers.count; ring++) {
+            Reader *reader = process->readers.items[ring];
+            collector->rings.items[reader->index] = NULL;
+            arena_recycle(collector->arena, reader->index);
+            reader_free(reader);
+        }
+        free_tables(process);
+    }
+    collector->ended.count = 0;
+}
+
+void processes_sample(Collector *collector, Process *process) {
+    uint64_t bytes = watch_resident_bytes(&process->watch), rings = 0;
+    for (size_t index = 0; index < process->readers.count; index++)
+        rings += process->readers.items[index]->used_words * sizeof(uint64_t) / PAGE * PAGE;
+    if (bytes <= rings || bytes - rings == process->resident_bytes)
+        return;
+    process->resident_bytes = bytes - rings;
+    TapeResident sample = {collector->clock.time, process->resident_bytes, process->index};
+    tape_writer_resident(collector->writer, &sample);
+}
+
+void processes_free(Collector *collector) {
+    for (size_t index = 0; index < collector->processes.count; index++) {
+        Process *process = collector->processes.items[index];
+        free_tables(process);
+        live_table_free(&process->blocks);
+        watch_close(&process->watch);
+        free(process->name);
+        free(process);
+    }
+    free(collector->processes.items);
+    free(collector->running.items);
+    free(collector->ended.items);
+    map_free(&collector->by_key);
+    map_free(&collector->by_pid);
+    map_free(&collector->by_local_pid);
+}

@@ -1,0 +1,77 @@
+#include "record/reader.h"
+
+#include "record/arena.h"
+
+#include <string.h>
+
+enum {
+    WORDS_BETWEEN_PAUSES = 256,
+    WORDS_TO_GIVE = 4096 // at once, so that the writer's core can keep the line that says so
+};
+
+Reader *reader_new(WireRing *ring, uint32_t index) {
+    Reader *reader = memory_zeroed(1, sizeof *reader);
+    reader->ring = ring;
+    reader->index = index;
+    reader->next = reader->pause = reader->end = ring->words;
+    reader->thread = TAPE_NONE;
+    ARRAY_PUSH(reader->steps, (StackStep){0});
+    return reader;
+}
+
+void reader_free(Reader *reader) {
+    free(reader->steps.items);
+    free(reader);
+}
+
+static uint32_t position(const Reader *reader) {
+    return (uint32_t)(reader->next - reader->ring->words);
+}
+
+bool reader_begin_round(Reader *reader) {
+    uint32_t head = atomic_load_explicit(&reader->ring->head, memory_order_acquire);
+    if (head < WIRE_RING_WORDS)
+        reader->head = head;
+    else
+        reader->broken = true;
+    reader->pause = reader->next;
+    return position(reader) != reader->head || reader->broken;
+}
+
+void reader_give_room(Reader *reader) {
+    WireRing *ring = reader->ring;
+    if (atomic_load_explicit(&ring->tail, memory_order_relaxed) == position(reader))
+        return;
+    ring->tail = position(reader);
+    if (ring->waiting && atomic_exchange(&ring->waiting, 0))
+        arena_wake_writer(ring);
+}
+
+bool reader_continue(Reader *reader) {
+    const uint64_t *words = reader->ring->words;
+    reader->used_words = MAX_OF(reader->used_words, position(reader));
+    if (position(reader) > reader->head && *reader->next == WIRE_WRAP)
+        reader->next = words;
+    if (reader->broken)
+        reader->next = words + reader->head;
+    uint32_t at = position(reader);
+    if (at - atomic_load_explicit(&reader->ring->tail, memory_order_relaxed) >= WORDS_TO_GIVE)
+        reader_give_room(reader);
+    uint32_t end = at <= reader->head ? reader->head : WIRE_RING_WORDS - 1;
+    reader->end = words + end;
+    reader->pause = words + MIN_OF(end, at + WORDS_BETWEEN_PAUSES);
+    reader->broken |= at == end && at != reader->head;
+    return at < end;
+}
+
+bool reader_is_drained(const Reader *reader) {
+    return reader->broken || position(reader) == reader->ring->head;
+}
+
+uint32_t reader_peek_process(const Reader *reader) {
+    // Both of the messages that can come first begin with the key.
+    uint32_t key = 0;
+    if (position(reader) == 0 && !reader_is_drained(reader))
+        memcpy(&key, reader->next + 2, sizeof key);
+    return key;
+}

@@ -1,0 +1,67 @@
+// The reading end of a ring. Nothing that the ring holds is trusted.
+#pragma once
+
+#include "record/stacks.h"
+
+enum {
+    READER_MOST_RESIZES = 4, // under way at once, through signal handlers
+    READER_MOST_FRAMES = WIRE_MAX_FRAMES + 1
+};
+
+typedef struct {
+    uint64_t address;
+    uint64_t block; // that was there when the call began, or TAPE_NEVER
+} Resize;
+
+typedef struct Reader {
+    const uint64_t *next;
+    const uint64_t *pause;   // a record that starts here or later needs reader_continue first
+    const uint64_t *end;     // no record may reach past this
+    struct Process *process; // NULL until the ring has said whose it is
+    uint32_t thread;         // on the tape; TAPE_NONE until the ring has said
+    uint32_t depth;          // of the previous stack
+    ARRAY_OF(StackStep) steps;
+
+    WireRing *ring;
+    uint32_t index;
+    uint32_t head;       // as it was when this round began
+    uint32_t used_words; // the furthest that the writer has gone
+    bool held;           // the next record was too new for the previous round
+    bool ahead;          // its stamps are of no use in this round
+    bool broken;         // all that it holds is thrown away
+    uint32_t resize_count;
+    Resize resizes[READER_MOST_RESIZES];
+} Reader;
+
+Reader *reader_new(WireRing *ring, uint32_t index);
+void reader_free(Reader *reader);
+
+// Takes in what has been published since the last round. Returns whether there is anything to read.
+bool reader_begin_round(Reader *reader);
+// Gives the writer the room up to `next`, follows a wrap and sets a new pause. Returns false if
+// this round has no more records.
+bool reader_continue(Reader *reader);
+void reader_give_room(Reader *reader);
+
+// Whether all that is published has been read, even what came after the round began.
+bool reader_is_drained(const Reader *reader);
+// The key of the process that a ring without one is about to name, or 0.
+uint32_t reader_peek_process(const Reader *reader);
+
+// The length of a record, from its first words. `room` is how many words can be read.
+// Returns more than that if the record is malformed.
+static ALWAYS_INLINE size_t reader_record_words(uint64_t stamp, const uint64_t *record,
+                                                size_t room) {
+    switch (stamp & WIRE_KIND_MASK) {
+    case WIRE_ALLOCATE:
+        return room < 4 ? 4 : 4 + (size_t)(uint32_t)record[3];
+    case WIRE_FREE:
+    case WIRE_RESIZE_BEGIN:
+    case WIRE_RESIZE_END:
+        return 2;
+    case WIRE_MESSAGE:
+        return room < 2 ? 2 : 2 + ((size_t)(record[1] >> 32) + 7) / 8;
+    default:
+        return SIZE_MAX;
+    }
+}

@@ -1,0 +1,42 @@
+// Runs a command and writes its tape. Nothing here prints: news goes to the observer.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+typedef struct {
+    char **command;        // ends with NULL
+    const char *output;    // NULL for a name that is not taken
+    const char *directory; // to run the command in, or NULL
+    uint64_t duration;     // microseconds; 0 for no limit
+    bool replace_output, follow_children, verify_stacks;
+} RecordOptions;
+
+typedef struct {
+    uint64_t time; // microseconds since recording began
+    uint64_t allocations, live_bytes, peak_bytes, tape_bytes;
+    uint64_t stacks_verified, stacks_different;
+    uint32_t processes;
+    bool complete;
+} RecordTotals;
+
+typedef struct {
+    void (*say)(const char *news);
+    void (*recording)(const RecordTotals *totals);
+    void (*symbolizing)(uint64_t frames_done, uint64_t frames);
+    // The tape is whole and closed. After `duration`, the command may still be running.
+    void (*finished)(const RecordOptions *options, const char *path, const RecordTotals *totals);
+} RecordObserver;
+
+typedef enum {
+    RECORD_DONE,
+    RECORD_FAILED,
+    RECORD_CANNOT_RUN,
+    RECORD_NOT_FOUND
+} RecordOutcome;
+
+// Returns once the command has ended, with its exit status if the outcome is RECORD_DONE.
+// Call it before any thread is started. It takes over this process's signals and descriptors.
+RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
+                            int *status, Error *error);

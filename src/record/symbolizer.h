@@ -1,0 +1,26 @@
+// Looks up the functions, files and lines of frames on a thread of its own, while recording goes
+// on.
+#pragma once
+
+#include "symbols/symbol_file.h"
+#include "tape/chunk.h"
+
+typedef struct Symbolizer Symbolizer;
+
+Symbolizer *symbolizer_start(Error *error);
+
+// Modules are numbered from 0 in the order of these calls, as on the tape. Takes over the
+// descriptors of `source`, and copies the rest.
+void symbolizer_add_module(Symbolizer *symbolizer, const SymbolSource *source);
+// `offset` is that of a return address.
+void symbolizer_add_frame(Symbolizer *symbolizer, uint32_t frame, uint32_t module, uint64_t offset);
+// Hands what was added to the thread.
+void symbolizer_submit(Symbolizer *symbolizer);
+
+// Returns the results so far, or NULL. They must follow every added frame and module on the tape.
+Chunk *symbolizer_take(Symbolizer *symbolizer);
+
+// Waits up to a tenth of a second for all that was submitted. Returns whether it is done.
+bool symbolizer_wait(Symbolizer *symbolizer, uint64_t *frames_done, uint64_t *frames);
+// Drops what is not yet done, and frees the symbolizer.
+void symbolizer_stop(Symbolizer *symbolizer);

@@ -1,0 +1,70 @@
+#include "record/warnings.h"
+
+#include "wire/arena.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST_WARNINGS = 1000
+};
+
+void warnings_add(Warnings *warnings, const char *format, ...) {
+    Error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.message, sizeof line.message, format, arguments);
+    va_end(arguments);
+    size_t count = warnings->texts.texts.count;
+    const char *text =
+        count < MOST_WARNINGS ? line.message : "There were more warnings than a tape keeps.";
+    if (string_pool_add(&warnings->texts, text, strlen(text)) > count)
+        tape_writer_warn(warnings->writer, true, text);
+}
+
+void warnings_add_losses(Warnings *warnings, uint32_t losses) {
+    if (losses & WIRE_LOSS_NO_RING)
+        warnings_add(warnings, "A process stopped recording: more threads were allocating than "
+                               "there are buffers for.");
+    if (losses & WIRE_LOSS_NO_MEMORY)
+        warnings_add(warnings, "A process stopped recording: it had no memory or address space "
+                               "left for a thread's buffer.");
+    if (losses & WIRE_LOSS_INTERRUPTED)
+        warnings_add(warnings, "Events of a thread are missing: signal handlers jumped out of "
+                               "malloc or free too often.");
+}
+
+void warnings_add_blind_spot(Warnings *warnings, const char *process, uint32_t spot) {
+    static const char *const reasons[WIRE_BLIND_SPOTS] = {
+        [WIRE_BLIND_OWN_MALLOC] = "has its own malloc, linked statically, whose blocks are not on "
+                                  "this tape. Link the allocator as a shared library.",
+        [WIRE_BLIND_NAMESPACE] = "loaded libraries with dlmopen. Their allocations are not on this "
+                                 "tape.",
+        [WIRE_BLIND_REDIRECT] = "has a library whose calls to the allocator could not be "
+                                "redirected. They are not on this tape.",
+        [WIRE_BLIND_SANDBOX] = "entered a sandbox that forbids reading the clock. Its later "
+                               "allocations are not on this tape."};
+    if (spot < WIRE_BLIND_SPOTS)
+        warnings_add(warnings, "%s %s", process, reasons[spot]);
+}
+
+const char *warnings_obstacle(uint32_t obstacle) {
+    static const char *const reasons[WIRE_OBSTACLES] = {
+        [WIRE_OBSTACLE_NONE] = "it ended before it loaded heaptape's agent, or the agent could not "
+                               "reach heaptape.",
+        [WIRE_OBSTACLE_STATIC] = "it is statically linked, so it cannot load heaptape's agent. "
+                                 "Link it dynamically.",
+        [WIRE_OBSTACLE_32_BIT] = "it is a 32-bit program, and heaptape records only 64-bit ones.",
+        [WIRE_OBSTACLE_MACHINE] = "it is not an x86-64 program.",
+        [WIRE_OBSTACLE_PRIVILEGED] = "it is setuid or setgid, or has capabilities, so the system "
+                                     "keeps heaptape's agent out. Run it as its owner, or run a "
+                                     "plain copy.",
+        [WIRE_OBSTACLE_OTHER_LIBC] = "it uses a C library other than glibc.",
+        [WIRE_OBSTACLE_SANITIZER] = "it is built with AddressSanitizer, which replaces the "
+                                    "allocator. Record a build without it.",
+        [WIRE_OBSTACLE_NO_AGENT] = "it could not read heaptape's agent, after a change of user or "
+                                   "root directory. Install heaptape where it can.",
+        [WIRE_OBSTACLE_NESTED] = "another heaptape records it."};
+    return reasons[obstacle < WIRE_OBSTACLES ? obstacle : WIRE_OBSTACLE_NONE];
+}
