@@ -10,13 +10,26 @@ import subprocess
 HERE = pathlib.Path(__file__).resolve().parent
 PROGRAMS = HERE / "programs"
 BUILD = pathlib.Path(os.environ.get("HEAPTAPE_BUILD", HERE.parents[1] / "build")).resolve()
+HEAPTAPE = BUILD / "heaptape"
 DRIVER = BUILD / "tests" / "unit" / "symbols_driver"
 LAYERS = [PROGRAMS / "layers.c", PROGRAMS / "helper.c"]
+LAYERS_SIZE = 3  # of the block that layers.c allocates when it has no arguments
 # No test may reach a server that the user has named.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "DEBUGINFOD" not in name}
 
 Frame = collections.namedtuple("Frame", "function file line")
 Section = collections.namedtuple("Section", "header address offset size")
+
+
+def marked(function, file, mark):
+    lines = (PROGRAMS / file).read_text().splitlines()
+    number, = [number for number, line in enumerate(lines, 1) if line.endswith(mark)]
+    return Frame(function, str(PROGRAMS / file), number)
+
+
+INLINED = [marked("inner", "inner.h", "inner allocates"),
+           marked("middle", "middle.h", "middle calls"),
+           marked("outer", "layers.c", "outer calls")]
 
 
 def run(*command, **options):
@@ -134,6 +147,21 @@ def names(answers):
 
 def has_lines(answers):
     return any(frame.line for frames in answers for frame in frames)
+
+
+def record(tape, *command):
+    run(HEAPTAPE, "record", "-o", tape, "--", *command, cwd=tape.parent)
+    return tape
+
+
+def report(tape, *options):
+    return json.loads(run(HEAPTAPE, "report", tape, "--format", "json", *options))
+
+
+def stack_of(tape, size):
+    """The frames of the one stack that allocated `size` bytes, in the form of lookup()."""
+    row, = [row for row in report(tape, "--group-by", "stack")["rows"] if row["size"] == size]
+    return [Frame(frame["function"], frame["file"], frame["line"]) for frame in row["stack"]]
 
 
 class Sample:

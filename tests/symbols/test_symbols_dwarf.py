@@ -4,8 +4,8 @@ import pathlib
 
 import pytest
 
-from symbols_support import (LAYERS, PROGRAMS, Frame, build, build_id, code_addresses, demangle,
-                             functions, id_path, lookup, names, oracle, run, sections)
+from symbols_support import (INLINED, LAYERS, PROGRAMS, build, build_id, code_addresses, demangle,
+                             functions, id_path, lookup, marked, names, oracle, run, sections)
 
 SHOP = [PROGRAMS / "shop.cpp"]
 
@@ -85,19 +85,10 @@ def test_libc_with_the_systems_debug_file():
     assert [frames[-1].function for frames in answers] == wanted
 
 
-def marked(function, file, mark):
-    lines = (PROGRAMS / file).read_text().splitlines()
-    number, = [number for number, line in enumerate(lines, 1) if line.endswith(mark)]
-    return Frame(function, str(PROGRAMS / file), number)
-
-
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_each_inlined_frame_has_its_own_file(tmp_path, compiler):
     program = build(tmp_path / "layers", compiler)
-    expected = [marked("inner", "inner.h", "inner allocates"),
-                marked("middle", "middle.h", "middle calls"),
-                marked("outer", "layers.c", "outer calls")]
-    assert expected in lookup(program, functions(program)["outer"])
+    assert INLINED in lookup(program, functions(program)["outer"])
 
 
 def test_units_with_and_without_address_tables(tmp_path):
