@@ -1,0 +1,191 @@
+"""A reader of sound tapes that follows docs/tape-format.md, and shares no code with heaptape."""
+import collections
+import struct
+import subprocess
+import zlib
+
+WRAP = 2**64
+Block = collections.namedtuple("Block", "number size stack thread")
+Event = collections.namedtuple("Event", "kind time actor block address")
+
+
+def signed(code):
+    return -(code + 1) // 2 if code & 1 else code // 2
+
+
+class Part:
+    def __init__(self, data=b""):
+        self.data, self.at = data, 0
+
+    def __bool__(self):
+        return self.at < len(self.data)
+
+    def byte(self):
+        self.at += 1
+        return self.data[self.at - 1]
+
+    def number(self):
+        byte = self.byte()
+        return byte if byte < 0x80 else byte & 0x7f | self.number() << 7
+
+    def bytes(self):
+        size = self.number()
+        self.at += size
+        return self.data[self.at - size:self.at]
+
+    def text(self):
+        return self.bytes().decode(errors="replace")
+
+
+def chunks(data):
+    offset = 32
+    while offset < len(data):
+        kind, size, start, end, inner, outer = struct.unpack_from("<IIQQII", data, offset)
+        payload = Part(data[offset + 32:offset + 32 + size])
+        assert (zlib.crc32(payload.data), zlib.crc32(data[offset:offset + 28])) == (inner, outer)
+        parts = []
+        while payload:
+            unpacked, stored = payload.number(), payload.bytes()
+            if unpacked != len(stored):
+                stored = subprocess.check_output(["zstd", "-dc"], input=stored)
+            parts.append(Part(stored))
+        yield kind, start, end, parts + [Part()] * (16 - len(parts))
+        offset += 32 + size
+
+
+def times(part, time):
+    while part:
+        code = part.byte()
+        delay, run = divmod(code, 32) if code else (part.number(), part.number())
+        time += delay
+        yield from [time] * run
+
+
+class Lane:
+    def __init__(self):
+        self.frontier, self.lists = 0, collections.defaultdict(lambda: [0] * 8)
+
+    def recent(self, size):
+        return self.lists[(max(size, 9) + 7) // 16 if size <= 1528
+                          else min(85 + size.bit_length(), 127)]
+
+    def free(self, size, address):
+        self.recent(size).insert(0, address)
+        self.recent(size).pop()
+
+    def allocate(self, size, part):
+        code = part.number()
+        if code < 8:
+            self.recent(size).append(0)
+            return self.recent(size).pop(code)
+        address = part.number() if code == 8 else (self.frontier + 8 * signed(code - 9)) % WRAP
+        self.frontier = (address + ((max(size, 9) + 23) & ~15)) % WRAP
+        return address
+
+
+class Operations:
+    """The state that starts afresh in each chunk of events."""
+
+    def __init__(self, parts, first_block):
+        _, self.tokens, self.sizes, _, _, self.threads, self.numbers, self.owners = parts[:8]
+        self.actor = self.highest_stack = self.old_block = self.old_thread = 0
+        self.last_size, self.blocks, self.first_block = [0] * 4096, [], first_block
+
+    def allocate(self, stack, size_follows):
+        if size_follows:
+            self.last_size[stack % 4096] = self.sizes.number()
+        self.blocks.append(Block(self.first_block + len(self.blocks), self.last_size[stack % 4096],
+                                 stack, self.actor))
+        return "allocate", self.blocks[-1]
+
+    def long_form(self):
+        self.old_block += signed(self.numbers.number())
+        stack, flags = divmod(self.owners.number(), 4)
+        if flags & 2:
+            self.old_thread = self.owners.number()
+        if flags & 1:
+            self.last_size[stack % 4096] = self.owners.number()
+        return Block(self.old_block, self.last_size[stack % 4096], stack, self.old_thread)
+
+    def next(self):
+        value, tag = divmod(self.tokens.number(), 4)
+        if tag < 2:
+            return self.allocate(value, tag == 1)
+        if tag == 2:
+            return "free", self.blocks[-1 - value]
+        if value == 0:
+            self.actor = self.threads.number()
+            return self.next()
+        if value >= 8:
+            self.highest_stack += value - 7
+            return self.allocate(self.highest_stack, True)
+        return {1: "free", 2: "release", 3: "unknown"}[value], \
+            None if value == 3 else self.long_form()
+
+
+class Tape:
+    # The fields of each kind of record: number, text or bytes.
+    FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt"}
+
+    def __init__(self, path):
+        data = path.read_bytes()
+        magic, self.version, self.started, checksum = struct.unpack_from("<8sI4xQ4xI", data)
+        assert (magic, checksum) == (b"\x89TAPE\r\n\x1a", zlib.crc32(data[:28]))
+        self.records = collections.defaultdict(list)
+        self.frames, self.stacks, self.texts = [None, None], [None], [None]
+        self.symbols, self.events, self.summaries, self.live = {}, [], [], {}
+        for kind, start, end, parts in chunks(data):
+            if kind == 1:
+                self.read_catalog(*parts[:4])
+            elif kind == 2:
+                self.read_events(parts, start)
+            elif kind == 3:
+                self.read_symbols(*parts[:2])
+            elif kind == 4:
+                self.duration = end
+
+    def read_catalog(self, records, frames, parents, leaves):
+        while records:
+            kind, fields = records.number(), Part(records.bytes())
+            read = {"n": fields.number, "t": fields.text, "b": fields.bytes}
+            self.records[kind].append([read[field]() for field in self.FIELDS.get(kind, "")])
+        unused, offset = len(self.frames), 0
+        while frames:
+            module = frames.number() - 1
+            offset = (offset + signed(frames.number())) % WRAP
+            self.frames.append((module, offset))
+        while parents:
+            leaf = leaves.number()
+            frame, unused = (leaf - 1, unused) if leaf else (unused, unused + 1)
+            self.stacks.append((len(self.stacks) - parents.number() - 1, frame))
+
+    def read_events(self, parts, start):
+        self.summaries.append([parts[0].number() for _ in range(7)])
+        operations, lanes = Operations(parts, self.summaries[-1][2]), [Lane() for _ in range(16)]
+        for time in times(parts[4], start):
+            kind, block = operations.next()
+            lane, address = lanes[operations.actor % 16], None
+            if kind == "allocate":
+                address = lane.allocate(block.size, parts[3])
+                self.live[block] = address
+            elif block:
+                address = self.live.pop(block)
+            if kind == "free":
+                lane.free(block.size, address)
+            self.events.append(Event(kind, time, operations.actor, block, address))
+
+    def read_symbols(self, texts, entries):
+        while texts:
+            self.texts.append(texts.text())
+        frame = 0
+        while entries:
+            frame += signed(entries.number())
+            self.symbols[frame] = [
+                (self.texts[entries.number()], self.texts[entries.number()], entries.number())
+                for _ in range(entries.number())]
+
+    def calls(self, stack):
+        """The (function, file, line) of each call on the stack, innermost first."""
+        while stack:
+            stack, frame = self.stacks[stack]
+            yield from self.symbols.get(frame, [(None, None, 0)])
