@@ -137,7 +137,10 @@ static void prefetch_blocks(const Reader *reader) {
                words = reader_record_words(*record, record, room);
         if (words > room)
             return;
-        __builtin_prefetch(&blocks->slots[live_table_home(blocks, record[1])], 1);
+        // A removal looks at the slots that follow.
+        size_t home = live_table_home(blocks, record[1]);
+        __builtin_prefetch(&blocks->slots[home], 1);
+        __builtin_prefetch(&blocks->slots[(home + 2) & blocks->mask], 1);
         record += words;
     }
 }
