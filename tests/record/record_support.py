@@ -20,7 +20,7 @@ PROGRAMS = Path(__file__).resolve().parent / "programs"
 BUILD = Path(os.environ.get("HEAPTAPE_BUILD", ROOT / "build")).resolve()
 HEAPTAPE = BUILD / "heaptape"
 TAPE = "test.tape"
-PATIENCE = 120  # seconds; only a hang takes this long
+PATIENCE = 60  # seconds; only a hang takes this long
 NOBODY = 65534
 
 # No test may reach a symbol server that the user has named.

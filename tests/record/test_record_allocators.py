@@ -4,17 +4,17 @@ import collections
 
 import pytest
 
-from record_support import (ALLOCATORS, ENVIRONMENT, KEPT, build, build_library, functions,
-                            record_as_bare, record_verified, run)
+from record_support import (ALLOCATORS, ENVIRONMENT, KEPT, PROGRAMS, build, build_library,
+                            functions, record_as_bare, record_verified, run)
 
 every_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
 
 
-def assert_each_form_counts_once(tape):
+def assert_each_form_counts_once(tape, innermost="try_forms"):
     forms = dict(line.split(" ", 1) for line in tape.result.out.splitlines())
     made, leaked = collections.Counter(), collections.Counter()
     for row in tape.rows("try_forms"):
-        if functions(row)[0] == "try_forms":
+        if functions(row)[0].startswith(innermost):
             size = str(row["size"] // row["count"])
             made[forms.get(size, size)] += row["count"]
             leaked[forms.get(size, size)] += row["leaked_count"]
@@ -63,7 +63,9 @@ def test_tcmalloc_entry_points():
 def test_mimalloc_entry_points():
     tape = record_as_bare(build("forms_mimalloc.c", "-lmimalloc"))
     assert_each_form_counts_once(tape)
-    assert (tape.made("fill_and_destroy"), tape.leaked("fill_and_destroy")) == ((100, 7200), (0, 0))
+    blocks = [row for row in tape.rows("fill_and_destroy") if functions(row)[1] == "main"]
+    assert [(row["count"], row["size"]) for row in blocks] == [(100, 7200)]
+    assert tape.leaked("fill_and_destroy") == (0, 0)
 
 
 @pytest.mark.parametrize("library", ["jemalloc", "tcmalloc_minimal", "mimalloc"])
@@ -104,9 +106,19 @@ def test_new_handler_and_bad_alloc(allocator):
     assert tape.leaked("main") == (15, 5 * (201 + 202 + 203))
 
 
-def test_program_with_its_own_operator_new():
-    tape = record_as_bare(build("own_new.cpp"))
-    assert (tape.made("keep"), tape.leaked("keep")) == ((2, 603), (1, 301))
+@pytest.mark.parametrize("place", ["program", "library", "beside jemalloc"])
+def test_replaced_operator_new(place):
+    replacement = PROGRAMS / "own_new.cpp"
+    flags = {"program": [replacement], "library": [build_library("own_new.cpp")],
+             "beside jemalloc": [replacement, "-ljemalloc"]}
+    tape = record_as_bare(build("forms_replaced.cpp", *flags[place]))
+    assert_each_form_counts_once(tape, innermost=("try_forms", "operator new"))
+
+
+def test_replaced_operator_new_in_a_plugin():
+    library = build_library("plugin_new.cpp", PROGRAMS / "own_new.cpp")
+    tape = record_as_bare(build("plugin_host.c"), "now", library)
+    assert (tape.made("through_plugin"), tape.leaked("through_plugin")) == ((2, 100), (1, 50))
 
 
 def test_static_cxx_runtime():

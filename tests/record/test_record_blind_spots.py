@@ -114,4 +114,5 @@ def test_recording_inside_a_recording():
     assert (result.status, result.out) == (0, "kept\n")
     inner, outer = Tape("inner.tape"), Tape()
     assert inner.complete and inner.leaked("keep") == KEPT
-    assert not outer.complete and outer.made("keep") == (0, 0)
+    assert not outer.complete and "another heaptape" in outer.warnings
+    assert "keep" not in {row["process"]["name"] for row in outer.data["rows"]}

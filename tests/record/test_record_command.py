@@ -126,7 +126,7 @@ def test_ctrl_c_ends_the_program_and_finishes_the_tape():
     with puppet_on_terminal() as (program, terminal):
         program.tell("keep", 5)
         terminal.write(b"\x03")
-        assert program.recorder.wait(PATIENCE) in (128 + signal.SIGINT, -signal.SIGINT)
+        assert program.recorder.wait(PATIENCE) == 128 + signal.SIGINT
     tape = Tape()
     assert tape.complete and tape.leaked("keep") == (5, 500)
 

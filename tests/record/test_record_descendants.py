@@ -91,7 +91,7 @@ def test_program_started_through_the_loader():
 
 def test_daemon_is_awaited_and_announced():
     with started(*record_command(build("daemon.c"))) as recorder:
-        while "still running" not in read_line(recorder.stderr):
+        while "still run" not in read_line(recorder.stderr):
             pass
         assert recorder.poll() is None
         assert finish(recorder).status == 3

@@ -88,7 +88,7 @@ def test_whole_job_stopped_and_continued():
 
 def assert_ran_on_without_its_tape(result, cause):
     assert result.out.split()[1:] == ["done", "done"]
-    assert result.status in (6, 125) and cause in result.err
+    assert result.status == 125 and cause in result.err and "status was 6" in result.err
     tape = Tape()
     assert not tape.complete and tape.warnings
     assert 0 < tape.data["total"]["count"] < 2000000

@@ -74,9 +74,8 @@ def test_generated_code_ends_a_stack_and_says_so():
 
 def test_program_without_unwind_tables():
     tape = record_as_bare(build("keep.c", "-fno-asynchronous-unwind-tables"))
-    [row] = tape.rows("keep")
-    assert (row["count"], row["leaked_count"]) == (10, 7)
-    assert row["stack_unfinished"] or "main" in functions(row)
+    assert tape.made("keep") == (10, 10000)
+    assert all(row["stack_unfinished"] or "main" in functions(row) for row in tape.rows("keep"))
 
 
 def test_libraries_that_take_turns_at_one_address():

@@ -104,6 +104,9 @@ uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uin
     uintptr_t old = entry->block ? arguments[entry->block - 1] : 0;
     if (old && call.counts)
         record_before(binding, old);
+    // A heap is itself a block, which the allocator made and now frees through its entry points.
+    if (entry->kind == ENTRY_DESTROY_HEAP)
+        call_leave(call);
     uintptr_t result = call_original(binding, arguments);
     call_leave(call);
     if (call.counts) {

@@ -133,7 +133,7 @@ static void notify(WireMessage type, WireExec *notice, uint32_t pid, const Launc
     thread_send(type, notice, sizeof *notice, name);
 }
 
-static int start(Launch *launch) {
+static int start(const Launch *launch) {
     startup_ensure();
     if (!startup.session_entry[0] || !system_readable((uintptr_t)launch->path / 8 * 8))
         return run(launch, launch->environment);
@@ -141,9 +141,6 @@ static int start(Launch *launch) {
     uint32_t pid = spawns ? 0 : (uint32_t)RAW(SYS_getpid);
     WireExec notice = {.obstacle = inspect(launch)};
     bool follows = process_follows(pid);
-    pid_t child = 0;
-    if (spawns && !launch->child)
-        launch->child = &child;
     if (follows)
         notice.since = session_stamp(WIRE_MESSAGE);
     if (follows && !spawns)
@@ -161,6 +158,16 @@ static int start(Launch *launch) {
 
 static int start_exec(Way way, const char *path, char *const *arguments, char *const *environment) {
     return start(&(Launch){way, AT_FDCWD, 0, path, arguments, environment, NULL, NULL, NULL});
+}
+
+static int start_spawn(Way way, pid_t *child, const char *path,
+                       const posix_spawn_file_actions_t *actions,
+                       const posix_spawnattr_t *attributes, char *const *arguments,
+                       char *const *environment) {
+    pid_t unwanted = 0;
+    Launch launch = {way, AT_FDCWD, 0, path, arguments, environment, NULL, actions, attributes};
+    launch.child = child ? child : &unwanted;
+    return start(&launch);
 }
 
 // The execl family: the arguments end with NULL, which the environment may follow.
@@ -235,16 +242,14 @@ AGENT_EXPORT int posix_spawn(pid_t *child, const char *path,
                              const posix_spawn_file_actions_t *actions,
                              const posix_spawnattr_t *attributes, char *const arguments[],
                              char *const environment[]) {
-    return start(
-        &(Launch){BY_SPAWN, AT_FDCWD, 0, path, arguments, environment, child, actions, attributes});
+    return start_spawn(BY_SPAWN, child, path, actions, attributes, arguments, environment);
 }
 
 AGENT_EXPORT int posix_spawnp(pid_t *child, const char *name,
                               const posix_spawn_file_actions_t *actions,
                               const posix_spawnattr_t *attributes, char *const arguments[],
                               char *const environment[]) {
-    return start(&(Launch){BY_SPAWNP, AT_FDCWD, 0, name, arguments, environment, child, actions,
-                           attributes});
+    return start_spawn(BY_SPAWNP, child, name, actions, attributes, arguments, environment);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -19,7 +19,9 @@ typedef struct LoaderState {
 } LoaderState;
 
 static const volatile LoaderState *loader;
-static bool program_has_malloc;
+// A runtime's operator new may not lead to a block that the agent will see freed, or may lead to
+// one that it has counted already: the program has its own malloc, or its own operator new.
+static bool runtime_new_unwanted;
 static unsigned long long loads_seen;
 // The modules with redirected functions, for a quick first look at each reference.
 static CodeRange providers[MOST_PROVIDERS];
@@ -67,6 +69,25 @@ static bool is_cxx_runtime(const DynamicImage *image) {
     return dynamic_find(image, "_ZSt15get_new_handlerv") && dynamic_find(image, "_Znwm");
 }
 
+static bool defines_new(const DynamicImage *image) {
+    for (size_t index = 0; index < entry_point_new_count; index++)
+        if (dynamic_find(image, entry_points[index].name))
+            return true;
+    return false;
+}
+
+// How many of the entry points, from the first, to look for in a library.
+static size_t wanted_entry_points(const DynamicImage *image) {
+    if (is_allocator(image))
+        return entry_point_count;
+    // A runtime's operator new is wanted only for the size that was asked; its delete calls free.
+    if (is_cxx_runtime(image))
+        return runtime_new_unwanted ? 0 : entry_point_new_count;
+    // Modules come in the order of lookup, so a later runtime's forms will call this one's.
+    runtime_new_unwanted |= defines_new(image);
+    return 0;
+}
+
 static void redirect_symbol(const struct dl_phdr_info *module, const DynamicImage *image,
                             Binding *binding, bool relocated) {
     Elf64_Sym *symbol = dynamic_find(image, binding->entry->name);
@@ -88,14 +109,10 @@ static void redirect_definitions(const struct dl_phdr_info *module, bool relocat
     dynamic_open_module(&image, module);
     if (image.dynamic == _DYNAMIC)
         return;
-    bool allocator = is_allocator(&image), libc = dynamic_is_libc(&image);
-    // A runtime's operator new is wanted only for the size that was asked; its delete calls free.
-    // Where the program has its own malloc, the agent would see each new and no free.
-    size_t count = allocator                                       ? entry_point_count
-                   : is_cxx_runtime(&image) && !program_has_malloc ? entry_point_new_count
-                                                                   : 0;
+    size_t count = wanted_entry_points(&image);
     if (count == 0)
         return;
+    bool allocator = is_allocator(&image), libc = dynamic_is_libc(&image);
     uintptr_t visit_blocks = dynamic_address(&image, dynamic_find(&image, "mi_heap_visit_blocks"));
     for (size_t index = 0; index < count; index++) {
         // All of an allocator's code works for its entry points, but not all of a runtime's.
@@ -145,8 +162,9 @@ static int redirect_references(struct dl_phdr_info *module, size_t size, void *c
 static void inspect_program(const struct dl_phdr_info *module) {
     DynamicImage image;
     dynamic_open_module(&image, module);
-    program_has_malloc = dynamic_find(&image, "malloc") != NULL;
-    if (program_has_malloc)
+    bool has_malloc = dynamic_find(&image, "malloc") != NULL;
+    runtime_new_unwanted = has_malloc || defines_new(&image);
+    if (has_malloc)
         thread_report_blind_spot(WIRE_BLIND_OWN_MALLOC);
     // The program may hold a copy of _r_debug, which the loader does not update.
     loader = (const LoaderState *)dynamic_value(&image, DT_DEBUG);

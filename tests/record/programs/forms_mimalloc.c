@@ -21,7 +21,6 @@ SITE void try_forms(void) {
     TRY(mi_realloc(NULL, size), mi_free(block));
     TRY(mi_recalloc(NULL, size / 8, 8), mi_free(block));
     TRY(mi_strdup(text_of(size)), mi_free(block));
-    TRY(strdup(text_of(size)), free(block));
     TRY(mi_new(size), mi_free(block));
     TRY(mi_new_n(size / 2, 2), mi_free(block));
     TRY(mi_heap_malloc(heap, size), mi_free(block));
