@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "os/os.h"
-#include "record/module_file.h"
 #include "symbols/module_probe.h"
 
 #include <inttypes.h>
@@ -14,6 +13,7 @@ void modules_free(Modules *modules) {
         map_free(&modules->frames.items[index]);
     free(modules->frames.items);
     map_free(&modules->generated_frames);
+    module_file_release_mounts(&modules->mounts);
     string_pool_free(&modules->identities);
 }
 
@@ -69,6 +69,8 @@ uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *modu
     if (number == modules->frames.count) {
         if (has_build_id)
             module_file_open(pid, module, name, &source);
+        if (source.root >= 0)
+            module_file_hold_mounts(&modules->mounts, pid);
         add(modules, &source, module->flags & WIRE_MODULE_PROGRAM);
         uint64_t key = wire_module_key(module);
         modules->header->known_modules[key % WIRE_KNOWN_MODULES] = key;

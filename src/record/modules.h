@@ -1,7 +1,7 @@
 // Which code each process has loaded, and the tape's frame for each return address in it.
 #pragma once
 
-#include "base/map.h"
+#include "record/module_file.h"
 #include "record/symbolizer.h"
 #include "record/warnings.h"
 #include "wire/arena.h"
@@ -25,6 +25,7 @@ typedef struct {
     StringPool identities; // the number of each is that of its module, plus 1
     ARRAY_OF(Map) frames;  // for each module, by offset
     Map generated_frames;  // by address
+    HeldMounts mounts;
 } Modules;
 
 void modules_free(Modules *modules);

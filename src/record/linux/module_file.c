@@ -1,6 +1,5 @@
 #include "record/module_file.h"
 
-#include "base/memory.h"
 #include "os/os.h"
 #include "symbols/module_probe.h"
 
@@ -65,6 +64,26 @@ static void spare_descriptors(int *descriptor) {
         close(*descriptor);
         *descriptor = -1;
     }
+}
+
+void module_file_hold_mounts(HeldMounts *held, uint32_t pid) {
+    char *path = memory_format("/proc/%u/ns/mnt", pid);
+    struct stat status;
+    bool is_new = stat(path, &status) == 0 && !map_get(&held->by_inode, status.st_ino);
+    int descriptor = is_new ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    free(path);
+    spare_descriptors(&descriptor);
+    if (descriptor >= 0) {
+        map_set(&held->by_inode, status.st_ino, 1);
+        ARRAY_PUSH(held->descriptors, descriptor);
+    }
+}
+
+void module_file_release_mounts(HeldMounts *held) {
+    for (size_t index = 0; index < held->descriptors.count; index++)
+        close(held->descriptors.items[index]);
+    free(held->descriptors.items);
+    map_free(&held->by_inode);
 }
 
 void module_file_open(uint32_t pid, const WireModule *module, const char *name,
