@@ -155,6 +155,7 @@ def assert_as_bare(result, bare):
 def record_as_bare(*command, flags=(), status=0, **options):
     """Records a command whole. It must behave as it does bare."""
     bare = run(*command, **options)
+    Path(TAPE).unlink(missing_ok=True)
     tape = record_whole(*command, flags=flags, status=status, **options)
     assert_as_bare(tape.result, bare)
     return tape

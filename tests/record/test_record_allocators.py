@@ -145,3 +145,27 @@ def test_rust(flags):
     tape = record_verified(build("keep.rs", *flags.split()))
     assert tape.leaked("keep::hoard") == (100, 100 << 20)
     assert {row["thread"]["name"] for row in tape.rows("keep::hoard")} == {"hoarder"}
+
+
+def test_glibcs_debugging_allocator():
+    environment = {**ENVIRONMENT, "LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"}
+    if run("true", env=environment).err:
+        pytest.skip("glibc has no separate debugging allocator before version 2.34")
+    assert_each_form_counts_once(record_as_bare(build("forms_malloc.c"), env=environment))
+    # Only that allocator answers with exactly the size that was asked.
+    assert record_as_bare(build("usable_size.c"), env=environment).result.out == "100\n"
+
+
+def test_wrapper_that_the_user_preloads():
+    environment = {**ENVIRONMENT, "LD_PRELOAD": str(build_library("malloc_wrapper.c"))}
+    assert_each_form_counts_once(record_as_bare(build("forms_malloc.c"), env=environment))
+    assert_each_form_counts_once(record_as_bare(build("forms_new.cpp"), env=environment))
+
+
+@pytest.mark.parametrize("sanitizer", ["thread", "leak", "undefined"])
+def test_sanitizers_that_allow_a_preloaded_library(sanitizer):
+    program = build("keep.c", f"-fsanitize={sanitizer}")
+    environment = {**ENVIRONMENT, "LSAN_OPTIONS": "detect_leaks=0"}
+    if run(program, env=environment).status != 0:
+        pytest.skip(f"the {sanitizer} sanitizer does not work with this kernel")
+    assert record_as_bare(program, env=environment).leaked("keep") == KEPT

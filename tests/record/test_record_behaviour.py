@@ -78,7 +78,7 @@ def test_deep_bound_plugin():
     assert tape.data["unknown_frees"] == 0
 
 
-@pytest.mark.parametrize("way", ["descriptors", "files", "undumpable"])
+@pytest.mark.parametrize("way", ["descriptors", "files", "undumpable", "locked"])
 def test_program_that_confines_itself(way):
     assert record_as_bare(build("confine.c"), way).leaked("when_confined") == (3, 264)
 
@@ -135,3 +135,13 @@ def test_nothing_is_left_behind():
     Path("temporary").mkdir()
     record_whole(build("keep.c"), env={**ENVIRONMENT, "TMPDIR": os.path.abspath("temporary")})
     assert sorted(os.listdir()) == ["temporary", TAPE] and os.listdir("temporary") == []
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_blocks_are_not_enlarged(allocator):
+    assert int(record_as_bare(build("usable_size.c", *ALLOCATORS[allocator])).result.out) >= 100
+
+
+def test_ldd_does_not_list_the_agent():
+    listing = record_whole("ldd", build("keep.c")).result.out
+    assert "libc.so" in listing and "heaptape" not in listing

@@ -71,6 +71,12 @@ def test_child_with_a_preload_of_its_own():
     assert tape.leaked("keep") == KEPT
 
 
+def test_shell_of_a_program_that_has_changed_its_preload():
+    code = "import os, sys; os.environ['LD_PRELOAD'] = 'libm.so.6'; os.system(sys.argv[1])"
+    command = f"""{build("keep.c")}; echo "$0" 'a  b'; grep -c libm.so /proc/self/maps"""
+    assert record_as_bare("/usr/bin/python3", "-c", code, command).leaked("keep") == KEPT
+
+
 @pytest.mark.parametrize("first_line", ["#!/bin/sh", "#!/usr/bin/env bash", "# no interpreter"])
 def test_scripts(first_line):
     keep = build("keep.c")

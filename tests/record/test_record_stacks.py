@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from record_support import (build, build_plugin, functions, record_as_bare, record_verified,
-                            record_whole)
+from record_support import (Tape, build, build_plugin, functions, record, record_as_bare,
+                            record_verified, record_whole)
 
 
 def test_deep_stacks_are_whole_and_deeper_ones_are_marked():
@@ -107,3 +107,10 @@ def test_program_that_is_rebuilt_between_two_runs():
     script = f"cp {build('keep.c')} p && ./p && rm p && cp {build('deep.c')} p && ./p 5 && rm p"
     tape = record_whole("sh", "-c", script)
     assert (tape.made("keep"), tape.made("descend")) == ((10, 10000), (1, 5))
+
+
+def test_handler_that_jumps_out_of_the_agent():
+    result = record(build("signal_escape.c"))
+    tape = Tape()
+    assert (result.status, result.out) == (0, "survived\n")
+    assert tape.leaked("afterwards") == (10, 9000) or "signal handlers" in tape.warnings

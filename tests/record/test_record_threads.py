@@ -2,7 +2,7 @@
 
 import pytest
 
-from record_support import ALLOCATORS, build, record_as_bare, record_whole
+from record_support import ALLOCATORS, build, build_plugin, record_as_bare, record_whole
 
 
 def test_ids_and_names():
@@ -33,3 +33,12 @@ def test_many_threads_with_small_stacks():
     tape = record_as_bare(build("thread_crowd.c"))
     assert tape.leaked("in_crowd") == (1000, 10000)
     assert len({row["thread"]["id"] for row in tape.rows("in_crowd")}) == 500
+
+
+def test_threads_that_load_and_unload_libraries():
+    plugins = [build_plugin("first"), build_plugin("other", frame=80)]
+    tape = record_whole(build("plugin_storm.c"), *plugins, *plugins)
+    for name in ("first", "other"):
+        assert tape.leaked(f"in_{name}") == (400, 400 * 70)
+        assert {names[:3] for names in tape.callers(f"in_{name}")} == {
+            (f"in_{name}", "plugin_allocate", "reload")}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define LIBC_SIGN "gnu_get_libc_version"
+
 enum {
     VERSION_HIDDEN = 0x8000
 };
@@ -28,14 +30,14 @@ void dynamic_open(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic)
     image->old_hash = dynamic_pointer(image, DT_HASH);
 }
 
-static bool defines(const DynamicImage *image, uint32_t index, const char *name) {
+static bool defines(const DynamicImage *image, uint32_t index, const char *name, bool hidden) {
     const Elf64_Sym *symbol = &image->symbols[index];
     return symbol->st_shndx != SHN_UNDEF &&
-           !(image->versions && (image->versions[index] & VERSION_HIDDEN)) &&
+           (image->versions && (image->versions[index] & VERSION_HIDDEN)) == hidden &&
            strcmp(image->strings + symbol->st_name, name) == 0;
 }
 
-static Elf64_Sym *find_by_gnu_hash(const DynamicImage *image, const char *name) {
+static Elf64_Sym *find_by_gnu_hash(const DynamicImage *image, const char *name, bool hidden) {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
@@ -44,7 +46,7 @@ static Elf64_Sym *find_by_gnu_hash(const DynamicImage *image, const char *name) 
     const uint32_t *chain = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index != 0; index++) {
         uint32_t link = chain[index - first_symbol];
-        if ((link | 1) == (hash | 1) && defines(image, index, name))
+        if ((link | 1) == (hash | 1) && defines(image, index, name, hidden))
             return &image->symbols[index];
         if (link & 1)
             break;
@@ -52,7 +54,7 @@ static Elf64_Sym *find_by_gnu_hash(const DynamicImage *image, const char *name) 
     return NULL;
 }
 
-static Elf64_Sym *find_by_old_hash(const DynamicImage *image, const char *name) {
+static Elf64_Sym *find_by_old_hash(const DynamicImage *image, const char *name, bool hidden) {
     uint32_t hash = 0;
     for (const char *letter = name; *letter; letter++) {
         hash = (hash << 4) + (unsigned char)*letter;
@@ -62,17 +64,18 @@ static Elf64_Sym *find_by_old_hash(const DynamicImage *image, const char *name) 
     const uint32_t *buckets = image->old_hash + 2, *chain = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index != 0;
          index = chain[index])
-        if (defines(image, index, name))
+        if (defines(image, index, name, hidden))
             return &image->symbols[index];
     return NULL;
 }
 
 Elf64_Sym *dynamic_find(const DynamicImage *image, const char *name) {
-    if (!image->symbols || !image->strings)
+    if (!image->symbols || !image->strings || !(image->gnu_hash || image->old_hash))
         return NULL;
-    if (image->gnu_hash)
-        return find_by_gnu_hash(image, name);
-    return image->old_hash ? find_by_old_hash(image, name) : NULL;
+    __typeof__(find_by_gnu_hash) *find = image->gnu_hash ? find_by_gnu_hash : find_by_old_hash;
+    Elf64_Sym *symbol = find(image, name, false);
+    // glibc's debugging allocator has only versions that are not the default.
+    return symbol ? symbol : find(image, name, true);
 }
 
 uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol) {
@@ -98,19 +101,27 @@ uintptr_t dynamic_next(const char *name) {
 }
 
 bool dynamic_is_libc(const DynamicImage *image) {
-    return dynamic_find(image, "gnu_get_libc_version") != NULL;
+    return dynamic_find(image, LIBC_SIGN) != NULL;
+}
+
+// Opens the first module that defines `sign`, unless `image` is open already.
+static const DynamicImage *open_by_sign(DynamicImage *image, const char *sign) {
+    for (const struct link_map *module = _r_debug.r_map; module && !image->dynamic;
+         module = module->l_next) {
+        DynamicImage candidate;
+        dynamic_open(&candidate, module->l_addr, module->l_ld);
+        if (dynamic_find(&candidate, sign))
+            *image = candidate;
+    }
+    return image;
 }
 
 uintptr_t dynamic_in_libc(const char *name) {
-    static DynamicImage libc;
-    for (const struct link_map *module = _r_debug.r_map; module && !libc.dynamic;
-         module = module->l_next) {
-        DynamicImage image;
-        dynamic_open(&image, module->l_addr, module->l_ld);
-        if (dynamic_is_libc(&image))
-            libc = image;
-    }
-    return dynamic_address(&libc, dynamic_find(&libc, name));
+    static DynamicImage libc, libpthread; // the same since glibc 2.34
+    const DynamicImage *image = open_by_sign(&libc, LIBC_SIGN);
+    if (!dynamic_find(image, name))
+        image = open_by_sign(&libpthread, "__pthread_get_minstack");
+    return dynamic_address(image, dynamic_find(image, name));
 }
 
 int dynamic_each_module(DynamicVisitor *visit, void *context) {

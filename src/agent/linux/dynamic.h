@@ -21,14 +21,15 @@ void dynamic_open(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic)
 uintptr_t dynamic_value(const DynamicImage *image, int64_t tag);
 void *dynamic_pointer(const DynamicImage *image, int64_t tag);
 
-// The default version of a symbol that this module defines, or NULL.
+// A symbol that this module defines, in its default version if it has one; or NULL.
 Elf64_Sym *dynamic_find(const DynamicImage *image, const char *name);
 uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol);
 
 // These search the modules that the program started with, and are for use during startup.
 // The definition that the program would have used without the agent, or 0.
 uintptr_t dynamic_next(const char *name);
-// The C library's own definition, or 0.
+// The C library's own definition, or 0. For whatever the agent calls on its own account: another
+// module's, such as a sanitizer's, may allocate or may not be ready.
 uintptr_t dynamic_in_libc(const char *name);
 bool dynamic_is_libc(const DynamicImage *image);
 

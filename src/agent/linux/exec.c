@@ -96,18 +96,26 @@ static WireObstacle inspect(const Launch *launch) {
     return obstacle;
 }
 
-// Whether the environment starts the agent as it stands.
-static bool carries_agent(char *const *environment) {
-    const char *preload = environment_get(environment, "LD_PRELOAD");
-    const char *value = environment_get(environment, HELLO_VARIABLE);
-    size_t length = strlen(startup.agent_path);
-    return value && *value && preload && strncmp(preload, startup.agent_path, length) == 0 &&
-           (preload[length] == '\0' || preload[length] == ':' || preload[length] == ' ');
+// ldd and its like ask the loader about a program, which does not run. The agent would be listed.
+static bool only_asks_loader(const Launch *launch) {
+    if (environment_get(launch->environment, "LD_TRACE_LOADED_OBJECTS"))
+        return true;
+    const char *name = launch->path;
+    for (const char *slash; (slash = strchr(name, '/')) != NULL;)
+        name = slash + 1;
+    char *const *words = launch->arguments;
+    if (strncmp(name, "ld-linux", strlen("ld-linux")) != 0 || !words || !words[0] || !words[1])
+        return false;
+    static const char *const questions[] = {"--verify", "--list", "--version", "--help"};
+    for (size_t index = 0; index < COUNT_OF(questions); index++)
+        if (strcmp(words[1], questions[index]) == 0)
+            return true;
+    return false;
 }
 
 static int run_with_agent(const Launch *launch, bool wanted) {
     const char *value = environment_get(launch->environment, HELLO_VARIABLE);
-    if (wanted ? carries_agent(launch->environment)
+    if (wanted ? environment_has_agent(launch->environment, startup.agent_path)
                : !value && !environment_get(launch->environment, "LD_PRELOAD"))
         return run(launch, launch->environment);
     const char *agent = wanted ? startup.agent_path : NULL;
@@ -140,7 +148,7 @@ static int start(const Launch *launch) {
     bool spawns = launch->way == BY_SPAWN || launch->way == BY_SPAWNP;
     uint32_t pid = spawns ? 0 : (uint32_t)RAW(SYS_getpid);
     WireExec notice = {.obstacle = inspect(launch)};
-    bool follows = process_follows(pid);
+    bool follows = process_follows(pid) && !only_asks_loader(launch);
     if (follows)
         notice.since = session_stamp(WIRE_MESSAGE);
     if (follows && !spawns)

@@ -37,7 +37,7 @@ bool process_start(void) {
         return false;
     session_process.pid = first_pid = (uint32_t)RAW(SYS_getpid);
     in_other_namespace = first_pid != first_outer_pid;
-    DYNAMIC_SET(thread_clock, dynamic_next("pthread_getcpuclockid"));
+    DYNAMIC_SET(thread_clock, dynamic_in_libc("pthread_getcpuclockid"));
     DYNAMIC_SET(read_clock, dynamic_in_libc("clock_gettime"));
     session_begin(header, &__libc_single_threaded);
 

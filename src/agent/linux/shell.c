@@ -1,5 +1,5 @@
 // system and popen start a shell by a call inside the C library, with `environ` as it stands.
-// Where the program has cleared that, the command gets a prefix that starts a recorded shell.
+// Where the program has changed that, the command gets a prefix that starts a recorded shell.
 // Changing `environ` for the moment would race with other threads.
 #include "agent/linux/dynamic.h"
 #include "agent/linux/hooks.h"
@@ -52,12 +52,13 @@ static void release(ShellCommand *command) {
 static ShellCommand rewrite(const char *original) {
     startup_ensure();
     ShellCommand command = {0};
-    const char *preload = environment_get(environ, "LD_PRELOAD");
-    if (!original || !process_follows(0) ||
-        (environment_get(environ, HELLO_VARIABLE) && preload && *preload))
+    if (!original || !process_follows(0))
+        return command;
+    bool readable = RAW(SYS_access, startup.agent_path, R_OK) == 0;
+    if (readable && environment_has_agent(environ, startup.agent_path))
         return command;
     command.room = 4 * (strlen(original) + strlen(startup.agent_path)) + 2 * HELLO_MAX_VALUE + 256;
-    if (RAW(SYS_access, startup.agent_path, R_OK) == 0)
+    if (readable)
         command.text = system_allocate(command.room);
     if (command.text) {
         add(&command, "export " HELLO_VARIABLE "=");

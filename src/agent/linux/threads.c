@@ -16,7 +16,7 @@ static __typeof__(prctl) *next_prctl;
 
 void hooks_resolve_threads(void) {
     DYNAMIC_SET(next_set_name, dynamic_next("pthread_setname_np"));
-    DYNAMIC_SET(thread_clock, dynamic_next("pthread_getcpuclockid"));
+    DYNAMIC_SET(thread_clock, dynamic_in_libc("pthread_getcpuclockid"));
     DYNAMIC_SET(next_prctl, dynamic_next("prctl"));
 }
 
@@ -33,7 +33,7 @@ AGENT_EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
     startup_ensure();
     // A thread's clock is named after its id. Ask first: afterwards the thread may be gone.
     clockid_t clock;
-    bool known = thread_clock(thread, &clock) == 0;
+    bool known = thread_clock && thread_clock(thread, &clock) == 0;
     int failure = next_set_name(thread, name);
     if (known && !failure)
         send_name((uint32_t) ~(clock >> 3), name);

@@ -2,7 +2,6 @@
 
 #include "wire/linux/hello.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #define PRELOAD "LD_PRELOAD"
@@ -19,6 +18,14 @@ char *environment_get(char *const *environment, const char *name) {
         found = value ? value : found;
     }
     return found;
+}
+
+bool environment_has_agent(char *const *environment, const char *agent) {
+    const char *preload = environment_get(environment, PRELOAD);
+    const char *value = environment_get(environment, HELLO_VARIABLE);
+    size_t length = strlen(agent);
+    return value && *value && preload && strncmp(preload, agent, length) == 0 &&
+           (preload[length] == '\0' || preload[length] == ':' || preload[length] == ' ');
 }
 
 static size_t count_of(char *const *environment) {

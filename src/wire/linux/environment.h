@@ -2,10 +2,14 @@
 // Allocates nothing and is safe after vfork. An environment of NULL is an empty one.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // Returns the variable's value, or NULL. The last of several counts, as it does for the loader.
 char *environment_get(char *const *environment, const char *name);
+
+// Whether the environment starts `agent` as it stands.
+bool environment_has_agent(char *const *environment, const char *agent);
 
 // How many bytes, aligned for pointers, environment_rewrite needs.
 size_t environment_room(char *const *environment, const char *agent);

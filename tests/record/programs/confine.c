@@ -2,6 +2,7 @@
 #include "probe.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -20,6 +21,8 @@ static void confine(const char *way) {
         CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
     else if (is(way, "files"))
         CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0}) == 0);
+    else if (is(way, "locked"))
+        CHECK(mlockall(MCL_FUTURE | MCL_ONFAULT) == 0);
     else if (is(way, "counter"))
         CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
     else
@@ -31,7 +34,10 @@ int main(int count, char **arguments) {
         confine(arguments[index]);
     when_confined(NULL);
     pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, when_confined, NULL) == 0);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 64 << 10);
+    CHECK(pthread_create(&thread, &small, when_confined, NULL) == 0);
     pthread_join(thread, NULL);
     pid_t child = fork();
     if (child == 0)

@@ -56,5 +56,4 @@ int main(void) {
     resize_both_ways();
     ask_for_nothing();
     keep_errno();
-    printf("%zu\n", malloc_usable_size(malloc(100)));
 }
