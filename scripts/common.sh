@@ -53,7 +53,7 @@ install_missing() {
 build_in() {
     say "Building in $1"
     cmake -S . -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
-        "${@:2}" >/dev/null
+        "${@:2}" >/dev/null || return
     cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 }
 
