@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from record_support import (HEAPTAPE, KEPT, NOBODY, TAPE, Tape, assert_as_bare, build, build_plugin,
-                            record, run)
+                            in_namespaces, record, record_as_bare, run)
 
 
 def setuid_command():
@@ -61,6 +61,12 @@ def test_launch_is_refused(kind):
     assert not Path(TAPE).exists()
 
 
+def test_setuid_has_no_effect_where_the_owner_is_unknown():
+    command = setuid_command()
+    tape = record_as_bare(*in_namespaces(), *command)
+    assert Path(command[0]).name in {row["process"]["name"] for row in tape.data["rows"]}
+
+
 def test_script_with_a_static_interpreter_is_refused():
     Path("script").write_text(f"#!{command_of_kind('static')[0]}\n")
     Path("script").chmod(0o755)
@@ -93,7 +99,7 @@ def test_children_of_a_static_program_are_recorded():
     ("keep.c", "-l:libjemalloc_pic.a -lm -s"),
     ("keep.c", "-l:libtcmalloc_minimal.a -lstdc++ -lm"),
     ("hidden_allocator.c", ""),
-    ("keep.rs", "--cfg jemalloc -C link-arg=-l:libjemalloc_pic.a -C link-arg=-lc")])
+    ("keep.rs", "--cfg jemalloc -Clink-arg=-l:libjemalloc_pic.a -Clink-arg=-lm -Clink-arg=-lc")])
 def test_allocator_linked_statically(source, flags):
     tape = record_with_gap(build(source, *flags.split(), name="subject"))
     for text in (tape.warnings, tape.result.err):

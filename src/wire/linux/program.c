@@ -72,15 +72,44 @@ static const char *last_component(const char *path) {
     return path;
 }
 
+static uint64_t take_number(const char **text) {
+    uint64_t number = 0;
+    while (**text && (**text < '0' || **text > '9'))
+        ++*text;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (uint64_t)(**text - '0');
+    return number;
+}
+
+// Whether a user or group exists in this user namespace. Each line of the map is a range of ids:
+// its start inside, its start outside, and its length. In doubt, the answer is yes.
+static bool is_mapped(const char *map, uint32_t id) {
+    char text[FIRST_BYTES];
+    long file = RAW(SYS_openat, AT_FDCWD, map, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    read_text(file, 0, text);
+    RAW(SYS_close, file);
+    for (const char *rest = text; *rest;) {
+        uint64_t start = take_number(&rest);
+        take_number(&rest);
+        if (id - start < take_number(&rest))
+            return true;
+    }
+    return strlen(text) == FIRST_BYTES - 1;
+}
+
 // The loader ignores LD_PRELOAD in a program that starts with more rights than its caller had.
 static bool gains_privileges(long file, const struct stat *status) {
     long user = RAW(SYS_getuid), group = RAW(SYS_getgid);
     if (user != RAW(SYS_geteuid) || group != RAW(SYS_getegid))
         return true;
-    bool gains =
+    bool changes_owner =
         ((status->st_mode & S_ISUID) && status->st_uid != user) ||
-        ((status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) && status->st_gid != group) ||
-        (user != 0 && RAW(SYS_fgetxattr, file, "security.capability", NULL, 0) > 0);
+        ((status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) && status->st_gid != group);
+    bool gains = (changes_owner && is_mapped("/proc/self/uid_map", status->st_uid) &&
+                  is_mapped("/proc/self/gid_map", status->st_gid)) ||
+                 (user != 0 && RAW(SYS_fgetxattr, file, "security.capability", NULL, 0) > 0);
     struct statfs mount = {0};
     return gains && RAW(SYS_prctl, PR_GET_NO_NEW_PRIVS) != 1 &&
            (RAW(SYS_fstatfs, file, &mount) != 0 || !(mount.f_flags & ST_NOSUID));
