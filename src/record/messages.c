@@ -77,6 +77,15 @@ static bool load_module(Collector *collector, Process *process, Message *message
     return true;
 }
 
+static void note_blind_spot(Collector *collector, const Process *process, uint32_t spot) {
+    // A warning that names the allocator says more.
+    const AddressSpace *space = &process->view.space;
+    for (size_t index = 0; spot == WIRE_BLIND_OWN_MALLOC && index < space->count; index++)
+        if (map_get(&collector->modules.with_allocator, space->items[index].module))
+            return;
+    warnings_add_blind_spot(&collector->warnings, process->name, spot);
+}
+
 static bool apply_to_process(Collector *collector, Process *process, WireMessage type,
                              Message *message) {
     switch (type) {
@@ -100,7 +109,7 @@ static bool apply_to_process(Collector *collector, Process *process, WireMessage
         processes_sample(collector, process);
         return true;
     case WIRE_BLIND_SPOT:
-        warnings_add_blind_spot(&collector->warnings, process->name, message->blind_spot);
+        note_blind_spot(collector, process, message->blind_spot);
         return true;
     default:
         return false;

@@ -13,6 +13,7 @@ void modules_free(Modules *modules) {
         map_free(&modules->frames.items[index]);
     free(modules->frames.items);
     map_free(&modules->generated_frames);
+    map_free(&modules->with_allocator);
     module_file_release_mounts(&modules->mounts);
     string_pool_free(&modules->identities);
 }
@@ -32,11 +33,13 @@ static void check_allocator(Modules *modules, const SymbolSource *source, bool i
     const char *name = text_base_name(source->path);
     const char *allocator =
         source->descriptor >= 0 ? module_probe_allocator(source->descriptor) : NULL;
-    if (allocator && (is_program || !strstr(name, allocator)))
-        warnings_add(modules->warnings,
-                     "%s has %s linked into it statically. Blocks from that allocator are not on "
-                     "this tape. Link it as a shared library, or use the system's allocator.",
-                     name, allocator);
+    if (!allocator || (!is_program && strstr(name, allocator)))
+        return;
+    map_set(&modules->with_allocator, modules->frames.count - 1, 1);
+    warnings_add(modules->warnings,
+                 "%s has %s linked into it statically. Blocks from that allocator are not on "
+                 "this tape. Link it as a shared library, or use the system's allocator.",
+                 name, allocator);
 }
 
 static void add(Modules *modules, const SymbolSource *source, bool is_program) {

@@ -25,6 +25,7 @@ typedef struct {
     StringPool identities; // the number of each is that of its module, plus 1
     ARRAY_OF(Map) frames;  // for each module, by offset
     Map generated_frames;  // by address
+    Map with_allocator;    // the modules that have been warned of for theirs
     HeldMounts mounts;
 } Modules;
 

@@ -64,7 +64,7 @@ static void forget(OsReplacement *replacement) {
 bool os_replacement_begin(OsReplacement *replacement, const char *path) {
     // A symbolic link stays one: the file behind it is replaced.
     *replacement = (OsReplacement){-1, realpath(path, NULL), NULL};
-    struct stat old;
+    struct stat old = {0};
     if (replacement->target && stat(replacement->target, &old) == 0) {
         replacement->temporary = memory_format("%s.XXXXXX", replacement->target);
         replacement->descriptor = mkostemp(replacement->temporary, O_CLOEXEC);

@@ -140,7 +140,7 @@ static void hunt_debug_file(Hunt *hunt, const WantedDebug *wanted, const ElfFile
         hunt_path(hunt, SYSTEM_DEBUG "/%s.debug", id_path(&wanted->build_id).text);
     if (wanted->link) {
         hunt_by_link(hunt, places->folder, wanted->link);
-        char *folder = real_folder(module);
+        char *folder = module ? real_folder(module) : NULL;
         if (folder && strcmp(folder, places->folder) != 0)
             hunt_by_link(hunt, folder, wanted->link);
         free(folder);

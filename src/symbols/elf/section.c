@@ -173,7 +173,7 @@ static bool step_zlib(SectionLoader *loader, uint8_t *bytes, uint64_t end) {
 }
 
 // The stream goes on into the next frame by itself; parallel linkers write several.
-static bool step_zstd(SectionLoader *loader, uint8_t *bytes, uint64_t end) {
+static bool step_zstd(SectionLoader *loader, void *bytes, uint64_t end) {
     if (!loader->zstd && !(loader->zstd = ZSTD_createDStream()))
         return false;
     ZSTD_inBuffer input = {loader->input, loader->input_size, loader->input_used};

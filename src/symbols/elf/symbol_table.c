@@ -57,7 +57,7 @@ static bool unpack(const uint8_t *packed, size_t size, int descriptor) {
 
 void symbol_table_add_packed(SymbolTable *table, const ElfFile *file) {
     const GElf_Shdr *section = file ? elf_file_section(file, ".gnu_debugdata") : NULL;
-    uint8_t *packed = elf_file_read_section(file, section);
+    uint8_t *packed = section ? elf_file_read_section(file, section) : NULL;
     int descriptor = packed ? memfd_create("heaptape-symbols", MFD_CLOEXEC) : -1;
     if (descriptor >= 0 && unpack(packed, section->sh_size, descriptor)) {
         ElfFile *inner = elf_file_adopt(descriptor, NULL);
