@@ -70,6 +70,8 @@ static void say_finished(const RecordOptions *options, const char *path,
                 units_count(totals->processes).text, totals->processes == 1 ? "" : "es",
                 units_time(totals->time).text, units_size(totals->peak_bytes).text,
                 totals->complete ? "" : " The tape is incomplete.");
+    if (!totals->in_file)
+        return;
     const char *quote = strpbrk(path, " \"$&()*;<>?[]`|") ? "'" : "";
     console_say("wrote %s. To read it: heaptape report %s%s%s", units_size(totals->tape_bytes).text,
                 quote, path, quote);

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t stacks_verified, stacks_different;
     uint32_t processes;
     bool complete;
+    bool in_file; // and not in a pipe or a device
 } RecordTotals;
 
 typedef struct {

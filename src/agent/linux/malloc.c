@@ -70,6 +70,8 @@ AGENT_EXPORT void *malloc(size_t size) {
 AGENT_EXPORT void free(void *block) {
     if (!block)
         return;
+    // The allocator is about to read the header, which is often cold. Recording hides that wait.
+    __builtin_prefetch((const char *)block - sizeof(size_t), 1);
     Call call = enter(&next.free, CALLER);
     if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
         modules_note_loader_free(block);

@@ -177,7 +177,8 @@ static bool finish_tape(Recording *recording, Error *error) {
     bool sound = collector_close(recording->collector, recording->observer, error);
     recording->collector = NULL;
     struct stat status;
-    if (stat(recording->output.path, &status) == 0 && S_ISREG(status.st_mode))
+    totals.in_file = stat(recording->output.path, &status) == 0 && S_ISREG(status.st_mode);
+    if (totals.in_file)
         totals.tape_bytes = (uint64_t)status.st_size;
     if (sound)
         recording->observer->finished(recording->options, recording->output.path, &totals);
