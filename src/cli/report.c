@@ -102,7 +102,7 @@ static bool take_option(Request *request, int option, const char *value, Error *
     case STACK:
         return take_pattern(report, value, error);
     case GROUP_BY:
-        return query_parse_keys(value, &report->query.keys, error);
+        return query_set(&report->query, "group-by", value, error);
     case SORT:
         report->sorted = true;
         return query_parse_column(value, &report->query.sort, error);
@@ -146,14 +146,14 @@ static void fill_defaults(Report *report, bool json, bool summary) {
         report->width = SUMMARY_WIDTH;
     if (summary)
         report->query.timeline_steps = report_chart_steps(report->width);
-    report->query.progress = (QueryProgress){show_progress, report};
+    report->query.progress = (Progress){.report = show_progress, .context = report};
 }
 
 static bool answer(Request *request, Error *error) {
     Report *report = &request->report;
     bool summary = !request->json && report->query.keys.count == 0;
     fill_defaults(report, request->json, summary);
-    Tape *tape = tape_open(report->path, error);
+    Tape *tape = tape_open(report->path, &report->query.progress, error);
     if (!tape)
         return false;
     bool answered = query_run(tape, &report->query, &report->result, error);

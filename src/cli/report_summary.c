@@ -76,7 +76,7 @@ static void print_heap_totals(const Report *report) {
         layout_paragraph(report->width, "Short-lived   ", "%s (%s), freed within %d ms",
                          report_amount(total[QUERY_SHORT_LIVED], "block", "blocks").text,
                          report_percent(total[QUERY_SHORT_LIVED], total[QUERY_COUNT]).text,
-                         QUERY_SHORT_LIFETIME / 1000);
+                         TAPE_BRIEF_LIFETIME / 1000);
 }
 
 static void print_other_totals(const Report *report) {

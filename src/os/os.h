@@ -39,5 +39,8 @@ bool os_replacement_end(OsReplacement *replacement, bool keep);
 void *os_table_allocate(size_t size);
 void os_table_free(void *table, size_t size);
 
+// How many processors this process may use.
+unsigned os_processor_count(void);
+
 // Keeps the calling thread from taking processor time that others want, or undoes that if allowed.
 void os_thread_set_background(bool background);

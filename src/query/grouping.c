@@ -1,5 +1,6 @@
 #include "query/grouping.h"
 
+#include "query/owners.h"
 #include "query/short_name.h"
 
 #include <inttypes.h>
@@ -43,6 +44,15 @@ static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
 
 static uint32_t key_value(Builder *builder, const TallyCell *cell, QueryKey key) {
     switch (key) {
+    case QUERY_KEY_TYPE:
+        return cell->type;
+    case QUERY_KEY_SIZE:
+        return cell->size_class;
+    case QUERY_KEY_LIFETIME:
+        return cell->lifetime_class;
+    case QUERY_KEY_HEAP:
+        return string_pool_add(&builder->grouping->labels, OWNERS_HEAP_NAME,
+                               strlen(OWNERS_HEAP_NAME));
     case QUERY_KEY_PROCESS:
         return builder->catalog->threads.items[cell->thread].process;
     case QUERY_KEY_THREAD:

@@ -7,7 +7,7 @@
 typedef struct {
     QueryFigures figures;
     // By QueryKey, for the query's keys: an index in the catalog for a process, thread or stack,
-    // and otherwise the number of a label.
+    // a QueryType, the class of a size or lifetime, and otherwise the number of a label.
     uint32_t keys[QUERY_KEY_COUNT];
     uint32_t first_cell; // see Grouping.next_cell
 } QueryRow;
@@ -27,7 +27,7 @@ void grouping_free(Grouping *grouping);
 // Largest first; ties go by size, then count, then first appearance on the tape.
 void grouping_sort(Grouping *grouping, QueryColumn column);
 
-// For a module, function or line.
+// For a heap, module, function or line.
 static inline const char *grouping_label(const Grouping *grouping, const QueryRow *row,
                                          QueryKey key) {
     return string_pool_text(&grouping->labels, row->keys[key]);

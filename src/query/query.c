@@ -1,20 +1,76 @@
 #include "query/query.h"
 
+#include "query/runtime_kept.h"
+
+bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what, Error *error) {
+    return !(catalog->lacks & needs) ||
+           error_set(error,
+                     "%s cannot answer questions about %s: it does not hold them. Record "
+                     "the program with 'heaptape record' for that.",
+                     catalog->origin, what);
+}
+
+static bool can_answer(const TapeCatalog *catalog, const Query *query, Error *error) {
+    const QueryFilter *filter = &query->filter;
+    bool threads = filter->thread || query_has_key(&query->keys, QUERY_KEY_THREAD);
+    bool lifetimes = filter->lifetime.given || query_has_key(&query->keys, QUERY_KEY_LIFETIME);
+    return (!threads || query_require(catalog, TAPE_LACKS_THREADS, "threads", error)) &&
+           (!lifetimes || query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error));
+}
+
+static void find_runtime_kept(Tally *tally, const TapeCatalog *catalog, bool apart) {
+    RuntimeKept kept;
+    runtime_kept_init(&kept, catalog);
+    for (size_t index = 0; index < tally->cells.count; index++) {
+        TallyCell *cell = &tally->cells.items[index];
+        uint64_t *of = cell->figures.of;
+        if (of[QUERY_LEAKED_COUNT] == 0 || !runtime_kept_has(&kept, cell->stack))
+            continue;
+        of[QUERY_RUNTIME] = of[QUERY_LEAKED];
+        of[QUERY_RUNTIME_COUNT] = of[QUERY_LEAKED_COUNT];
+        if (apart)
+            of[QUERY_LEAKED] = of[QUERY_LEAKED_COUNT] = 0;
+    }
+    runtime_kept_free(&kept);
+    tally_sum(tally);
+}
+
+static bool count_blocks(Tape *tape, const Query *query, QueryResult *result, Error *error) {
+    for (;;) {
+        // A tape that turns out malformed ends earlier, which moves its end and may move its peak.
+        size_t batches = tape_batch_count(tape);
+        double share;
+        if (!selection_prepare(&result->selection, tape, query, &share, error))
+            return false;
+        Progress progress = progress_part(&query->progress, share, 1);
+        tally_run(&result->tally, tape, query, &result->selection, &result->sites, &progress);
+        if (tape_batch_count(tape) == batches)
+            return true;
+        tally_free(&result->tally);
+        selection_free(&result->selection);
+    }
+}
+
 bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error) {
-    Selection selection;
-    if (!selection_prepare(&selection, tape, query, error))
-        return false;
     const TapeCatalog *catalog = result->catalog = tape_catalog(tape);
-    tally_run(&result->tally, tape, query, &selection);
-    selection_free(&selection);
-    sites_find(&result->sites, catalog);
+    if (!can_answer(catalog, query, error))
+        return false;
+    sites_find(&result->sites, catalog, &query->wrappers);
+    if (!count_blocks(tape, query, result, error)) {
+        sites_free(&result->sites);
+        return false;
+    }
+    find_runtime_kept(&result->tally, catalog, query->runtime_apart);
     grouping_build(&result->grouping, &result->tally, query, catalog, &result->sites);
     grouping_sort(&result->grouping, query->sort);
-    timeline_of_resident(&result->resident, catalog, query->timeline_steps);
+    const Window *window = &result->tally.window;
+    timeline_init(&result->resident, window->from.time, window->to.time, query->timeline_steps);
+    timeline_draw_resident(&result->resident, catalog);
     return true;
 }
 
 void query_result_free(QueryResult *result) {
+    selection_free(&result->selection);
     tally_free(&result->tally);
     sites_free(&result->sites);
     grouping_free(&result->grouping);

@@ -1,6 +1,6 @@
 // Answers a question about a tape. Nothing here prints.
 //
-//     events ──► selection ──► tally (cells) ──► grouping (rows)
+//     chunks ──► selection ──► tally (cells) ──► grouping (rows)
 //     catalog ──► sites ─────────────────────────────┘
 #pragma once
 
@@ -8,16 +8,20 @@
 
 typedef struct {
     const TapeCatalog *catalog; // the tape's, which must stay open
+    Selection selection;        // refers to the query, which must stay as it is while this is used
     Tally tally;
     Sites sites;
     Grouping grouping; // sorted as the query asks
-    Timeline resident; // whatever the filter
+    Timeline resident; // in the window, whatever the filter
 } QueryResult;
 
 // Leaves nothing to free on failure. Damage to the tape is no failure: it shows in the catalog's
-// warnings afterwards.
+// warnings afterwards. A question that this tape cannot answer is one.
 bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error);
 void query_result_free(QueryResult *result);
+
+// Fails, and says that the tape cannot tell `what`, if it lacks any of these TAPE_LACKS bits.
+bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what, Error *error);
 
 // Returns a new array that says, by module, whether the answer suffers from its lack of symbols:
 // a site in it has no name, or its file could not be read and it is on some stack.

@@ -1,82 +1,138 @@
 #include "query/selection.h"
 
-#include "base/text.h"
+#include "query/births.h"
+#include "query/owners.h"
+#include "query/stack_match.h"
 
-// Searches each distinct string of the catalog once.
 typedef struct {
-    Pattern *pattern;
-    Map verdicts; // by the string's address: 1 + whether it matches
-    Error *error;
-    bool failed;
-} Search;
+    Selection *selection;
+    Births births;
+    uint64_t duration;
+} FatePass;
 
-static bool name_matches(Search *search, const char *name) {
-    if (!name || search->failed)
+static bool holds(const TapeOutline *outline, TapePosition position) {
+    return position.event > outline->first_event &&
+           position.event < outline->first_event + outline->event_count;
+}
+
+static TapeDetail plan_fates(void *context, const TapeOutline *outline) {
+    const Selection *selection = ((FatePass *)context)->selection;
+    bool has_wanted_ends =
+        outline->old_start < MIN_OF(outline->old_limit, selection->window.to.block);
+    if (selection->filter->lifetime.given)
+        return has_wanted_ends || outline->first_block < selection->window.to.block ? TAPE_EVENTS
+                                                                                    : TAPE_SKIP;
+    if (!has_wanted_ends)
+        return TAPE_SKIP;
+    // Elsewhere the chunk's first position stands for that of each of its events.
+    return holds(outline, selection->window.to) || holds(outline, selection->at) ? TAPE_EVENTS
+                                                                                 : TAPE_OLD_ENDS;
+}
+
+static ALWAYS_INLINE void note_end(Selection *selection, const TapeEvent *event, uint64_t end) {
+    block_set_toggle(&selection->opposite, event->block,
+                     selection_accepts_fate(selection, event, end, event->kind == TAPE_FREE) !=
+                         selection_accepts_fate(selection, event, TAPE_NEVER, false));
+}
+
+static void note_old_ends(void *context, const TapeBatch *batch) {
+    Selection *selection = ((FatePass *)context)->selection;
+    const TapeOutline *outline = batch->outline;
+    for (size_t index = 0; index < batch->count; index++) {
+        const TapeEvent *event = &batch->events[index];
+        if (event->block < outline->first_block && event->kind != TAPE_UNKNOWN_FREE)
+            note_end(selection, event,
+                     outline->first_event + (batch->detail == TAPE_EVENTS ? index : 0));
+    }
+}
+
+void selection_begin_batch(Selection *selection, const TapeBatch *batch) {
+    const TapeOutline *outline = batch->outline;
+    if (!selection->defers_recent || batch->detail < TAPE_EVENTS)
+        return;
+    for (size_t index = 0; index < batch->count; index++) {
+        const TapeEvent *event = &batch->events[index];
+        if ((event->kind == TAPE_FREE || event->kind == TAPE_RELEASE) &&
+            event->block >= outline->first_block)
+            note_end(selection, event, outline->first_event + index);
+    }
+}
+
+static void note_lifetimes(void *context, const TapeBatch *batch) {
+    FatePass *pass = context;
+    Selection *selection = pass->selection;
+    const QueryRange lifetime = selection->filter->lifetime;
+    if (batch->detail == TAPE_SKIP)
+        return;
+    births_begin_chunk(&pass->births, batch->outline);
+    for (size_t index = 0; index < batch->count; index++) {
+        const TapeEvent *event = &batch->events[index];
+        if (event->kind == TAPE_UNKNOWN_FREE || event->block >= selection->window.to.block)
+            continue;
+        bool before = selection_accepts_fate(selection, event, TAPE_NEVER, false), after;
+        if (event->kind == TAPE_ALLOCATE) {
+            births_note(&pass->births, event);
+            after = before && query_range_holds(&lifetime, pass->duration - event->time);
+        } else {
+            uint64_t born = births_take(&pass->births, event);
+            before = before && query_range_holds(&lifetime, pass->duration - born);
+            after = query_range_holds(&lifetime, event->time - born) &&
+                    selection_accepts_fate(selection, event, batch->outline->first_event + index,
+                                           event->kind == TAPE_FREE);
+        }
+        block_set_toggle(&selection->opposite, event->block, before != after);
+    }
+}
+
+static double find_fates(Selection *selection, Tape *tape, const Progress *progress) {
+    bool by_lifetime = selection->filter->lifetime.given;
+    double share = by_lifetime ? 0.5 : 0.2;
+    FatePass pass = {.selection = selection, .duration = tape_catalog(tape)->duration};
+    tape_scan(tape, &(TapeScan){plan_fates, by_lifetime ? note_lifetimes : note_old_ends, &pass,
+                                progress_part(progress, 0, share)});
+    births_free(&pass.births);
+    selection->defers_recent = !by_lifetime;
+    return share;
+}
+
+static bool choose_stacks(Selection *selection, const TapeCatalog *catalog, Error *error) {
+    const QueryFilter *filter = selection->filter;
+    if (filter->suppressions.count > 0)
+        selection->suppressed = stack_match_suppressions(catalog, &filter->suppressions);
+    if (filter->stack)
+        selection->stacks = stack_match_pattern(catalog, filter->stack, error);
+    if (filter->stack && !selection->stacks)
         return false;
-    uint32_t verdict = map_get(&search->verdicts, (uintptr_t)name);
-    if (verdict)
-        return verdict - 1;
-    bool found;
-    search->failed = !pattern_search(search->pattern, name, &found, search->error);
-    map_set(&search->verdicts, (uintptr_t)name, 1U + found);
-    return found;
+    if (!filter->focus)
+        return true;
+    bool *focused = stack_match_function(catalog, filter->focus, error);
+    for (size_t stack = 0; focused && selection->stacks && stack < catalog->stacks.count; stack++)
+        focused[stack] &= selection->stacks[stack];
+    free(selection->stacks);
+    selection->stacks = focused;
+    return focused != NULL;
 }
 
-// Reports show base names, so a pattern anchored at the start of one has to match.
-static bool path_matches(Search *search, const char *path) {
-    return path && (name_matches(search, path) || name_matches(search, text_base_name(path)));
-}
-
-static bool frame_matches(Search *search, const TapeCatalog *catalog, const TapeFrame *frame) {
-    for (uint32_t index = 0; index < frame->symbol_count; index++) {
-        const TapeSymbol *symbol = &catalog->symbols.items[frame->first_symbol + index];
-        if (name_matches(search, symbol->function) || path_matches(search, symbol->file))
-            return true;
+bool selection_prepare(Selection *selection, Tape *tape, const Query *query, double *share,
+                       Error *error) {
+    const QueryFilter *filter = &query->filter;
+    *selection = (Selection){.filter = filter};
+    if (!moment_find_window(tape, filter->from, filter->to, &selection->window, error) ||
+        (filter->at && !moment_find(tape, filter->at, &selection->at, error)) ||
+        !owners_select(tape_catalog(tape), filter, &selection->threads, error) ||
+        !choose_stacks(selection, tape_catalog(tape), error)) {
+        selection_free(selection);
+        return false;
     }
-    return frame->module != TAPE_NONE &&
-           path_matches(search, catalog->modules.items[frame->module].path);
-}
-
-static bool *matching_stacks(const TapeCatalog *catalog, Pattern *pattern, Error *error) {
-    Search search = {.pattern = pattern, .error = error};
-    bool *frames = memory_zeroed(catalog->frames.count, sizeof *frames);
-    for (size_t index = TAPE_FIRST_FRAME; index < catalog->frames.count; index++)
-        frames[index] = frame_matches(&search, catalog, &catalog->frames.items[index]);
-    map_free(&search.verdicts);
-    bool *stacks = search.failed ? NULL : memory_zeroed(catalog->stacks.count, sizeof *stacks);
-    for (size_t index = 1; stacks && index < catalog->stacks.count; index++) {
-        TapeStack stack = catalog->stacks.items[index];
-        stacks[index] = frames[stack.frame] || stacks[stack.parent];
-    }
-    free(frames);
-    return stacks;
-}
-
-static void refuse_freed(Selection *selection, Tape *tape, const Query *query) {
-    double step = selection_share_of_work(&query->filter) / (double)(tape_batch_count(tape) + 1);
-    TapeBatch batch;
-    for (size_t index = 0; tape_read_batch(tape, index, &batch); index++) {
-        for (size_t event = 0; event < batch.count; event++)
-            if (batch.events[event].kind == TAPE_FREE)
-                freed_set_add(&selection->refused, batch.events[event].block);
-        if (query->progress.report)
-            query->progress.report(query->progress.context, step * (double)(index + 1));
-    }
-}
-
-bool selection_prepare(Selection *selection, Tape *tape, const Query *query, Error *error) {
-    *selection = (Selection){0};
-    if (query->filter.stack) {
-        selection->stacks = matching_stacks(tape_catalog(tape), query->filter.stack, error);
-        if (!selection->stacks)
-            return false;
-    }
-    if (query->filter.leaked)
-        refuse_freed(selection, tape, query);
+    selection->by_fate = filter->types || filter->leaked || filter->at || filter->lifetime.given ||
+                         selection->suppressed;
+    *share = selection->by_fate ? find_fates(selection, tape, &query->progress) : 0;
     return true;
 }
 
 void selection_free(Selection *selection) {
     free(selection->stacks);
-    freed_set_free(&selection->refused);
+    free(selection->threads);
+    free(selection->suppressed);
+    block_set_free(&selection->opposite);
 }

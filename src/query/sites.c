@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     const TapeCatalog *catalog;
+    const Patterns *wrappers;
     uint8_t *roles;        // by symbol
     bool *library_modules; // by module
     bool *suspect_frames;  // by frame: whether any of its symbols is a suspect
@@ -25,12 +26,22 @@ typedef struct {
     ARRAY_OF(Suspect) suspects;
 } Finder;
 
+static bool is_named_wrapper(const Finder *finder, const char *function) {
+    bool found = false;
+    Error ignored;
+    for (size_t index = 0; index < finder->wrappers->count && !found; index++)
+        if (!pattern_search(finder->wrappers->items[index], function, &found, &ignored))
+            found = false;
+    return found;
+}
+
 static Role function_role(Finder *finder, const char *function) {
     if (!function)
         return ROLE_OWN;
     uint32_t verdict = map_get(&finder->verdicts, (uintptr_t)function);
     if (verdict == 0) {
-        verdict = 1 + wrappers_function_role(function);
+        verdict = 1 + (is_named_wrapper(finder, function) ? ROLE_ALLOCATOR
+                                                          : wrappers_function_role(function));
         map_set(&finder->verdicts, (uintptr_t)function, verdict);
     }
     return (Role)(verdict - 1);
@@ -147,10 +158,11 @@ static void place_sites(const Finder *finder, StackPosition *sites) {
     free(helpers_left);
 }
 
-void sites_find(Sites *sites, const TapeCatalog *catalog) {
+void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappers) {
     sites->innermost_own = memory_zeroed(catalog->stacks.count, sizeof *sites->innermost_own);
     sites->roles = memory_zeroed(catalog->symbols.count, 1);
     Finder finder = {.catalog = catalog,
+                     .wrappers = wrappers,
                      .roles = sites->roles,
                      .library_modules = memory_zeroed(catalog->modules.count, sizeof(bool)),
                      .suspect_frames = memory_zeroed(catalog->frames.count, sizeof(bool))};

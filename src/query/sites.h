@@ -5,6 +5,7 @@
 //   - a suspect or nameless function just inside an allocator of its module is part of it.
 #pragma once
 
+#include "query/question.h"
 #include "query/stack_walk.h"
 
 enum {
@@ -17,7 +18,8 @@ typedef struct {
 } Sites;
 
 // Takes time in proportion to the catalog's distinct names and stack nodes.
-void sites_find(Sites *sites, const TapeCatalog *catalog);
+// A function that matches one of `wrappers` is an allocator, whatever its name suggests.
+void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappers);
 void sites_free(Sites *sites);
 
 // False for a stack that lies wholly in allocators and runtimes.

@@ -1,153 +1,305 @@
 #include "query/tally.h"
 
-// Blocks are numbered in order of time, so a block is young if its number is at least that of the
-// first one allocated within the last QUERY_SHORT_LIFETIME. That takes no table of blocks: only the
-// first number of each recent microsecond.
-enum {
-    RECENT_SLOTS = 1024
-};
-_Static_assert(RECENT_SLOTS > QUERY_SHORT_LIFETIME + 1, "a slot for each recent microsecond");
+#include "query/births.h"
+#include "query/plan.h"
 
-typedef struct {
-    uint64_t time, first_block;
-} Moment;
-
-// A ring, which always holds the present moment.
-typedef struct {
-    Moment moments[RECENT_SLOTS];
-    size_t oldest, newest;
-} Recent;
+typedef enum {
+    BEFORE,
+    INSIDE,
+    AFTER
+} Phase;
 
 typedef struct {
     Tally *tally;
-    Selection selection;
-    uint32_t *cell_of_stack; // 1 + its index; NULL if threads are told apart
-    Map *cell_of_pair;       // the same, by stack and thread
-    Recent *recent;
-    uint64_t peaks; // how often the heap has reached a new height
-    uint64_t now, next_block, first_young_block;
+    Selection *selection;
+    CellIndex index;
+    Births births;
+    Growth growth;
+    Plan plan;
+    Phase phase;
+    bool moves; // a block's end can change its cell
+    uint64_t duration;
+    uint64_t level, peak;
+    uint64_t peaks;     // how often the level has reached a new height
+    uint64_t next_time; // at which the timeline or the growth needs attention
 } Pass;
 
-// Returns the number of the first block that is young at the new moment.
-static uint64_t recent_add(Recent *recent, Moment moment) {
-    recent->newest = (recent->newest + 1) % RECENT_SLOTS;
-    recent->moments[recent->newest] = moment;
-    while (moment.time - recent->moments[recent->oldest].time > QUERY_SHORT_LIFETIME)
-        recent->oldest = (recent->oldest + 1) % RECENT_SLOTS;
-    return recent->moments[recent->oldest].first_block;
+// Blocks that are treated alike.
+typedef struct {
+    uint32_t stack, thread;
+    uint64_t block; // the number of any of them
+    uint64_t count, bytes;
+    uint64_t born; // only where lifetimes matter, and then there is one block
+} Blocks;
+
+// A cell's share of the peak is what it held then, so it is noted only when the cell next changes.
+static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, const Blocks *blocks, unsigned type,
+                                         uint64_t lifetime) {
+    TallyCell *cell = cell_index_find(
+        &pass->index, (CellKey){blocks->stack, blocks->thread, type, blocks->bytes, lifetime});
+    cell->figures.of[QUERY_PEAK] =
+        cell->peaks_seen == pass->peaks ? cell->figures.of[QUERY_PEAK] : cell->live;
+    cell->peaks_seen = pass->peaks;
+    return cell;
 }
 
-static NEVER_INLINE uint32_t add_cell(Tally *tally, const TapeEvent *event) {
-    ARRAY_PUSH(tally->cells, (TallyCell){.stack = event->stack, .thread = event->thread});
-    return (uint32_t)tally->cells.count;
+static ALWAYS_INLINE unsigned first_type(const Pass *pass, const Blocks *blocks) {
+    return blocks->block >= pass->tally->window.from.block ? QUERY_AIFO : QUERY_AOFO;
 }
 
-static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, const TapeEvent *event) {
-    uint32_t number;
-    if (pass->cell_of_stack) {
-        number = pass->cell_of_stack[event->stack];
-        if (UNLIKELY(number == 0))
-            number = pass->cell_of_stack[event->stack] = add_cell(pass->tally, event);
-    } else {
-        uint64_t pair = (uint64_t)event->thread << 32 | event->stack;
-        number = map_get(pass->cell_of_pair, pair);
-        if (UNLIKELY(number == 0)) {
-            number = add_cell(pass->tally, event);
-            map_set(pass->cell_of_pair, pair, number);
-        }
+// Until finish_cells, the columns of leaks hold what was freed, which spares most events a sum.
+static ALWAYS_INLINE void add(Pass *pass, Phase phase, const Blocks *blocks) {
+    TallyCell *cell = cell_for(pass, blocks, phase == INSIDE ? QUERY_AIFO : QUERY_AOFO,
+                               pass->duration - blocks->born);
+    cell->figures.of[QUERY_COUNT] += blocks->count;
+    cell->figures.of[QUERY_SIZE] += blocks->bytes;
+    cell->figures.of[QUERY_IMPACT] += phase == INSIDE ? blocks->bytes : 0;
+    cell->live += blocks->bytes;
+    pass->level += blocks->bytes;
+}
+
+// Returns the cell in which the blocks belong, now that they have ended.
+static ALWAYS_INLINE TallyCell *move(Pass *pass, Phase phase, const Blocks *blocks, TallyCell *from,
+                                     uint64_t time) {
+    unsigned type = first_type(pass, blocks);
+    uint64_t impact = type == QUERY_AIFO ? blocks->bytes : 0;
+    uint64_t share = blocks->block < pass->tally->peak.block ? blocks->bytes : 0;
+    uint64_t *of = from->figures.of;
+    of[QUERY_COUNT] -= blocks->count;
+    of[QUERY_SIZE] -= blocks->bytes;
+    of[QUERY_IMPACT] -= impact;
+    of[QUERY_PEAK] -= share;
+    TallyCell *to = cell_for(pass, blocks, type | (phase == INSIDE ? QUERY_FREED_INSIDE : 0),
+                             time - blocks->born);
+    of = to->figures.of;
+    of[QUERY_COUNT] += blocks->count;
+    of[QUERY_SIZE] += blocks->bytes;
+    of[QUERY_IMPACT] += impact;
+    of[QUERY_PEAK] += share;
+    return to;
+}
+
+static ALWAYS_INLINE void end(Pass *pass, Phase phase, const Blocks *blocks, bool freed,
+                              uint64_t brief, uint64_t time) {
+    TallyCell *cell =
+        cell_for(pass, blocks, first_type(pass, blocks), pass->duration - blocks->born);
+    if (phase != AFTER) {
+        cell->live -= blocks->bytes;
+        pass->level -= blocks->bytes;
     }
-    return &pass->tally->cells.items[number - 1];
-}
-
-// A cell that has not changed since the latest peak still holds what it held then. Noting that
-// just before its next change saves visiting every cell at every new peak.
-static void catch_up_with_peak(TallyCell *cell, uint64_t peaks) {
-    if (cell->peaks_seen != peaks) {
-        cell->peaks_seen = peaks;
-        cell->figures.of[QUERY_PEAK] = cell->figures.of[QUERY_IMPACT];
-    }
-}
-
-// Until finish_cell, QUERY_LEAKED holds only the released bytes and QUERY_LEAKED_COUNT the frees,
-// which saves work on every allocation and free.
-static ALWAYS_INLINE void count_event(Pass *pass, Timeline *heap, const TapeEvent *event) {
-    uint64_t time = event->time, size = event->size;
-    if (time != pass->now) {
-        pass->now = time;
-        pass->first_young_block = recent_add(pass->recent, (Moment){time, pass->next_block});
-        timeline_advance(heap, time);
-    }
-    TallyCell *cell = cell_for(pass, event);
-    catch_up_with_peak(cell, pass->peaks);
-    uint64_t *figures = cell->figures.of;
-    if (event->kind == TAPE_ALLOCATE) {
-        pass->next_block = event->block + 1;
-        pass->peaks += timeline_set(heap, time, heap->level + size);
-        figures[QUERY_COUNT]++;
-        figures[QUERY_SIZE] += size;
-        figures[QUERY_IMPACT] += size;
+    if (phase == BEFORE) {
+        cell->figures.of[QUERY_COUNT] -= blocks->count;
+        cell->figures.of[QUERY_SIZE] -= blocks->bytes;
         return;
     }
-    heap->level -= size;
-    figures[QUERY_IMPACT] -= size;
-    if (LIKELY(event->kind == TAPE_FREE)) {
-        figures[QUERY_LEAKED_COUNT]++;
-        figures[QUERY_SHORT_LIVED] += event->block >= pass->first_young_block;
-    } else {
-        figures[QUERY_LEAKED] += size;
+    if (pass->moves)
+        cell = move(pass, phase, blocks, cell, time);
+    uint64_t *of = cell->figures.of;
+    of[QUERY_IMPACT] -= phase == INSIDE ? blocks->bytes : 0;
+    of[QUERY_LEAKED] += freed ? blocks->bytes : 0;
+    of[QUERY_LEAKED_COUNT] += freed ? blocks->count : 0;
+    of[QUERY_SHORT_LIVED] += brief;
+}
+
+static NEVER_INLINE void reach_time(Pass *pass, uint64_t time, bool late) {
+    Timeline *heap = &pass->tally->heap;
+    growth_sample(&pass->growth, &pass->tally->cells, time, late);
+    if (!late)
+        heap->level = pass->level;
+    timeline_advance(heap, time);
+    pass->next_time = MIN_OF(heap->step_end, pass->growth.next_time);
+}
+
+static ALWAYS_INLINE void note_peak(Pass *pass, TapePosition position) {
+    pass->peak = pass->level;
+    pass->tally->peak = position;
+    pass->peaks++;
+}
+
+// Enters the phase in which the event at `position` lies.
+static void reach_event(Pass *pass, uint64_t position) {
+    const Window *window = &pass->tally->window;
+    if (pass->phase == BEFORE && position >= window->from.event) {
+        pass->phase = INSIDE;
+        pass->tally->heap.level = pass->tally->heap.highest[0] = pass->level;
+        note_peak(pass, window->from);
+    }
+    if (pass->phase == INSIDE && position >= window->to.event) {
+        pass->phase = AFTER;
+        reach_time(pass, window->to.time, false);
     }
 }
 
-static void finish_cell(TallyCell *cell, uint64_t peaks) {
-    catch_up_with_peak(cell, peaks);
-    uint64_t *figures = cell->figures.of;
-    figures[QUERY_LEAKED] += figures[QUERY_IMPACT];
-    figures[QUERY_LEAKED_COUNT] = figures[QUERY_COUNT] - figures[QUERY_LEAKED_COUNT];
-}
-
-// Works on copies, which the compiler can keep in registers across the stores to cells.
-static void count_batch(Pass *shared, const TapeBatch *batch) {
-    Pass pass = *shared;
-    Timeline heap = pass.tally->heap;
-    for (const TapeEvent *event = batch->events, *end = event + batch->count; event < end;
-         event++) {
-        if (UNLIKELY(event->kind == TAPE_UNKNOWN_FREE))
-            pass.tally->unknown_frees++;
-        else if (selection_has(&pass.selection, event))
-            count_event(&pass, &heap, event);
+static ALWAYS_INLINE void count_events(Pass *pass, Phase phase, const TapeBatch *batch,
+                                       size_t first, size_t limit) {
+    Tally *tally = pass->tally;
+    const Selection selection = *pass->selection;
+    const bool by_lifetime = pass->index.by_lifetime, all = selection_is_everything(&selection);
+    for (size_t index = first; index < limit; index++) {
+        const TapeEvent *event = &batch->events[index];
+        if (UNLIKELY(event->kind == TAPE_UNKNOWN_FREE)) {
+            tally->unknown_frees += phase == INSIDE;
+            continue;
+        }
+        if ((phase == AFTER && event->block >= tally->window.to.block) ||
+            (!all && !selection_has(&selection, event)))
+            continue;
+        if (UNLIKELY(phase == INSIDE && event->time >= pass->next_time) &&
+            batch->detail == TAPE_EVENTS)
+            reach_time(pass, event->time, false);
+        Blocks blocks = {event->stack, event->thread, event->block, 1, event->size, event->time};
+        if (event->kind != TAPE_ALLOCATE) {
+            if (by_lifetime)
+                blocks.born = births_take(&pass->births, event);
+            end(pass, phase, &blocks, event->kind == TAPE_FREE, event->brief, event->time);
+            continue;
+        }
+        if (by_lifetime)
+            births_note(&pass->births, event);
+        add(pass, phase, &blocks);
+        if (phase != INSIDE)
+            continue;
+        uint64_t *highest = &tally->heap.highest[tally->heap.step];
+        *highest = MAX_OF(*highest, pass->level);
+        if (UNLIKELY(pass->level > pass->peak))
+            note_peak(pass, (TapePosition){batch->outline->first_event + index + 1,
+                                           event->block + 1, event->time});
     }
-    pass.tally->heap = heap;
-    *shared = pass;
 }
 
-void tally_run(Tally *tally, Tape *tape, const Query *query, const Selection *selection) {
+// Each phase gets a loop of its own.
+static void count_in_phase(Pass *pass, const TapeBatch *batch, size_t first, size_t limit) {
+    if (pass->phase == BEFORE)
+        count_events(pass, BEFORE, batch, first, limit);
+    else if (pass->phase == INSIDE)
+        count_events(pass, INSIDE, batch, first, limit);
+    else
+        count_events(pass, AFTER, batch, first, limit);
+}
+
+static void count_batch(Pass *pass, const TapeBatch *batch) {
+    const Window *window = &pass->tally->window;
+    uint64_t start = batch->outline->first_event;
+    selection_begin_batch(pass->selection, batch);
+    if (pass->index.by_lifetime)
+        births_begin_chunk(&pass->births, batch->outline);
+    for (size_t first = 0, limit; first < batch->count; first = limit) {
+        reach_event(pass, start + first);
+        uint64_t edge = pass->phase == BEFORE   ? window->from.event
+                        : pass->phase == INSIDE ? window->to.event
+                                                : TAPE_NEVER;
+        limit = (size_t)MIN_OF(edge - start, batch->count);
+        count_in_phase(pass, batch, first, limit);
+    }
+}
+
+static void count_cell(Pass *pass, const TapeBatch *batch, const TapeCell *cell) {
+    const TapeOutline *outline = batch->outline;
+    Blocks blocks = {cell->stack,           cell->thread,          outline->first_block,
+                     cell->allocated.count, cell->allocated.bytes, 0};
+    if (pass->phase != AFTER && blocks.count > 0) {
+        add(pass, pass->phase, &blocks);
+        blocks.count = cell->freed.count;
+        blocks.bytes = cell->freed.bytes;
+        end(pass, pass->phase, &blocks, true, cell->brief, 0);
+    }
+    if (batch->detail == TAPE_OLD_ENDS)
+        return;
+    blocks.block = outline->old_start;
+    blocks.count = cell->old_freed.count;
+    blocks.bytes = cell->old_freed.bytes;
+    if (blocks.count > 0)
+        end(pass, pass->phase, &blocks, true, cell->old_brief, 0);
+    blocks.count = cell->released.count;
+    blocks.bytes = cell->released.bytes;
+    if (blocks.count > 0)
+        end(pass, pass->phase, &blocks, false, 0, 0);
+}
+
+static void draw_pieces(Timeline *heap, const TapeBatch *batch) {
+    for (const TapePiece *piece = batch->pieces; piece < batch->pieces + batch->piece_count;
+         piece++) {
+        timeline_advance(heap, piece->highest_time);
+        heap->highest[heap->step] = MAX_OF(heap->highest[heap->step], piece->highest);
+        heap->level = piece->end_level;
+        timeline_advance(heap, piece->end_time);
+    }
+}
+
+static void count_totals(Pass *pass, const TapeBatch *batch) {
+    if (pass->phase == INSIDE) {
+        reach_time(pass, batch->outline->from, false);
+        draw_pieces(&pass->tally->heap, batch);
+        pass->tally->unknown_frees += batch->outline->unknown_frees;
+    }
+    bool has_news = pass->phase != AFTER || batch->detail == TAPE_TOTALS;
+    for (size_t index = 0; has_news && index < batch->cell_count; index++)
+        if (selection_has_owner(pass->selection, batch->cells[index].stack,
+                                batch->cells[index].thread))
+            count_cell(pass, batch, &batch->cells[index]);
+    count_in_phase(pass, batch, 0, batch->count);
+    if (pass->phase == INSIDE)
+        reach_time(pass, batch->outline->to, true);
+}
+
+static void visit(void *context, const TapeBatch *batch) {
+    Pass *pass = context;
+    reach_event(pass, batch->outline->first_event);
+    if (batch->detail == TAPE_EVENTS)
+        count_batch(pass, batch);
+    else if (batch->detail != TAPE_SKIP)
+        count_totals(pass, batch);
+}
+
+static TapeDetail choose_detail(void *context, const TapeOutline *outline) {
+    return plan_detail(&((Pass *)context)->plan, outline);
+}
+
+static void finish_cells(TallyCells *cells, uint64_t peaks) {
+    size_t kept = 0;
+    for (size_t index = 0; index < cells->count; index++) {
+        TallyCell *cell = &cells->items[index];
+        uint64_t *of = cell->figures.of;
+        if (cell->peaks_seen != peaks)
+            of[QUERY_PEAK] = cell->live;
+        of[QUERY_LEAKED] = of[QUERY_SIZE] - of[QUERY_LEAKED];
+        of[QUERY_LEAKED_COUNT] = of[QUERY_COUNT] - of[QUERY_LEAKED_COUNT];
+        if (of[QUERY_COUNT] != 0)
+            cells->items[kept++] = *cell;
+    }
+    cells->count = kept;
+}
+
+void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selection,
+               const Sites *sites, const Progress *progress) {
     const TapeCatalog *catalog = tape_catalog(tape);
-    *tally = (Tally){0};
-    timeline_init(&tally->heap, catalog->duration, query->timeline_steps);
-    Recent recent = {0};
-    Map cell_of_pair = {0};
-    Pass pass = {
-        .tally = tally, .selection = *selection, .cell_of_pair = &cell_of_pair, .recent = &recent};
-    if (!query_has_key(&query->keys, QUERY_KEY_THREAD) &&
-        !query_has_key(&query->keys, QUERY_KEY_PROCESS))
-        pass.cell_of_stack = memory_zeroed(catalog->stacks.count, sizeof *pass.cell_of_stack);
+    const Window *window = &selection->window;
+    *tally = (Tally){.window = *window};
+    timeline_init(&tally->heap, window->from.time, window->to.time, query->timeline_steps);
+    Pass pass = {.tally = tally, .selection = selection, .duration = catalog->duration};
+    cell_index_init(&pass.index, &tally->cells, &query->keys, catalog->stacks.count);
+    pass.moves = pass.index.by_type || pass.index.by_lifetime;
+    // Live blocks would stand in cells that they later leave.
+    growth_init(&pass.growth, catalog, sites, window, !query->skip_growth && !pass.moves);
+    plan_init(&pass.plan, tape, query, selection, &pass.growth);
 
-    double start = selection_share_of_work(&query->filter);
-    double step = (1 - start) / (double)(tape_batch_count(tape) + 1);
-    TapeBatch batch;
-    for (size_t index = 0; tape_read_batch(tape, index, &batch); index++) {
-        count_batch(&pass, &batch);
-        if (query->progress.report)
-            query->progress.report(query->progress.context, start + step * (double)(index + 1));
-    }
+    tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});
+    reach_event(&pass, TAPE_NEVER);
 
     timeline_finish(&tally->heap);
-    for (size_t index = 0; index < tally->cells.count; index++) {
-        finish_cell(&tally->cells.items[index], pass.peaks);
+    tally->heap.peak = pass.peak;
+    tally->heap.peak_time = tally->peak.time;
+    growth_finish(&pass.growth, &tally->cells);
+    finish_cells(&tally->cells, pass.peaks);
+    tally_sum(tally);
+    cell_index_free(&pass.index);
+    births_free(&pass.births);
+}
+
+void tally_sum(Tally *tally) {
+    tally->total = (QueryFigures){{0}};
+    for (size_t index = 0; index < tally->cells.count; index++)
         query_figures_add(&tally->total, &tally->cells.items[index].figures);
-    }
-    free(pass.cell_of_stack);
-    map_free(&cell_of_pair);
 }
 
 void tally_free(Tally *tally) {

@@ -1,24 +1,26 @@
-// One pass over the events, which sums the selected blocks into cells. A cell holds the blocks that
-// no key of the query can tell apart, so memory follows distinct stacks and never events.
+// One pass over a tape, which sums the selected blocks into cells.
+//
+// A block is counted at its allocation as if it never ended, and moved to its true cell at its end.
+// So the pass keeps no table of blocks, and a chunk's totals can stand in for its events wherever
+// all of a cell's blocks are treated alike (see plan.h).
 #pragma once
 
+#include "query/cells.h"
 #include "query/selection.h"
+#include "query/sites.h"
 #include "query/timeline.h"
 
 typedef struct {
-    QueryFigures figures;
-    uint64_t
-        peaks_seen; // how many peaks there had been when QUERY_PEAK was last brought up to date
-    uint32_t stack;
-    uint32_t thread; // meaningful only if the query groups by thread or process
-} TallyCell;
-
-typedef struct {
-    ARRAY_OF(TallyCell) cells;
+    TallyCells cells; // none is empty
     QueryFigures total;
-    Timeline heap;          // of the selected blocks
-    uint64_t unknown_frees; // whatever the filter
+    Window window;
+    TapePosition peak;      // just after the event that made it
+    Timeline heap;          // of the selected blocks, in the window
+    uint64_t unknown_frees; // in the window, whatever the filter
 } Tally;
 
-void tally_run(Tally *tally, Tape *tape, const Query *query, const Selection *selection);
+void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selection,
+               const Sites *sites, const Progress *progress);
+// Works out `total` again, after a change to the cells.
+void tally_sum(Tally *tally);
 void tally_free(Tally *tally);

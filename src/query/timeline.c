@@ -1,19 +1,20 @@
 #include "query/timeline.h"
 
 // ceil((step + 1) * (duration + 1) / steps), in parts that cannot overflow.
-uint64_t timeline_end_of_step(uint64_t duration, size_t steps, size_t step) {
-    uint64_t next = step + 1;
+uint64_t timeline_end_of_step(const Timeline *timeline, size_t step) {
+    uint64_t next = step + 1, steps = timeline->steps;
     if (next >= steps)
         return TAPE_NEVER;
-    uint64_t whole = duration / steps, rest = duration % steps + 1;
-    return whole * next + (rest * next + steps - 1) / steps;
+    uint64_t whole = timeline->duration / steps, rest = timeline->duration % steps + 1;
+    return timeline->start + whole * next + (rest * next + steps - 1) / steps;
 }
 
-void timeline_init(Timeline *timeline, uint64_t duration, size_t steps) {
+void timeline_init(Timeline *timeline, uint64_t start, uint64_t end, size_t steps) {
     *timeline = (Timeline){.highest = memory_zeroed(MAX_OF(steps, 1), sizeof(uint64_t)),
                            .steps = steps,
-                           .duration = duration,
-                           .step_end = timeline_end_of_step(duration, steps, 0)};
+                           .start = start,
+                           .duration = end - start};
+    timeline->step_end = timeline_end_of_step(timeline, 0);
 }
 
 void timeline_free(Timeline *timeline) {
@@ -39,14 +40,18 @@ static TapeResident *process_ends(const TapeCatalog *catalog) {
 }
 
 static void apply_sample(Timeline *timeline, uint64_t *by_process, const TapeResident *sample) {
-    timeline_advance(timeline, sample->time);
-    timeline_set(timeline, sample->time,
-                 timeline->level - by_process[sample->process] + sample->bytes);
+    uint64_t level = timeline->level - by_process[sample->process] + sample->bytes;
     by_process[sample->process] = sample->bytes;
+    if (sample->time <= timeline->start) {
+        timeline->level = timeline->peak = timeline->highest[0] = level;
+        timeline->peak_time = timeline->start;
+    } else if (sample->time - timeline->start <= timeline->duration) {
+        timeline_advance(timeline, sample->time);
+        timeline_set(timeline, sample->time, level);
+    }
 }
 
-void timeline_of_resident(Timeline *timeline, const TapeCatalog *catalog, size_t steps) {
-    timeline_init(timeline, catalog->duration, steps);
+void timeline_draw_resident(Timeline *timeline, const TapeCatalog *catalog) {
     uint64_t *by_process = memory_zeroed(catalog->processes.count, sizeof *by_process);
     TapeResident *ends = process_ends(catalog);
     const TapeResident *end = ends, *last_end = ends + catalog->processes.count;

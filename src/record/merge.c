@@ -25,8 +25,8 @@ void merge_find_rings(Collector *collector) {
 
 static ALWAYS_INLINE void write_free(Collector *collector, const LiveBlock *block, uint64_t time,
                                      uint32_t actor) {
-    TapeEvent event = {block->block,  block->size, time,     block->stack,
-                       block->thread, actor,       TAPE_FREE};
+    TapeEvent event = {block->block,  block->size, time,      block->stack,
+                       block->thread, actor,       TAPE_FREE, false};
     tape_writer_free(collector->writer, &event, block->address);
     collector->totals.live_bytes -= block->size;
 }

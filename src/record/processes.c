@@ -14,7 +14,7 @@ static void release_blocks(Collector *collector, Process *process) {
     for (size_t index = 0; index < process->blocks.count; index++) {
         const LiveBlock *block = &process->blocks.slots[index];
         TapeEvent event = {block->block,  block->size,   collector->clock.time, block->stack,
-                           block->thread, block->thread, TAPE_RELEASE};
+                           block->thread, block->thread, TAPE_RELEASE,          false};
         tape_writer_free(collector->writer, &event, block->address);
         collector->totals.live_bytes -= block->size;
         if (index % 65536 == 0)

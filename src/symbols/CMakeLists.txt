@@ -1,5 +1,4 @@
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 # Only its header is needed here: the library is loaded when the user has named a server.
 pkg_check_modules(DEBUGINFOD REQUIRED libdebuginfod)

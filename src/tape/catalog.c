@@ -15,6 +15,7 @@ void tape_catalog_free(TapeCatalog *catalog) {
     free(catalog->processes.items);
     free(catalog->threads.items);
     free(catalog->residents.items);
+    free(catalog->marks.items);
     free(catalog->warnings.items);
     string_pool_free(&catalog->strings);
     *catalog = (TapeCatalog){0};

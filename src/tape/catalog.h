@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/string_pool.h"
+#include "tape/event.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -82,7 +83,24 @@ typedef struct {
     bool gap; // events may be missing for this reason
 } TapeWarning;
 
+// A moment that the program or the user has named.
 typedef struct {
+    const char *label;
+    uint32_t process;
+    TapePosition position;
+} TapeMark;
+
+// What a tape that was converted from another tool's file cannot tell. Bits of `lacks`.
+enum {
+    TAPE_LACKS_THREADS = 1,
+    TAPE_LACKS_ADDRESSES = 2,
+    TAPE_LACKS_LIFETIMES = 4, // which of several equal blocks a free ends is a guess
+    TAPE_LACKS_PROCESS_IDS = 8
+};
+
+typedef struct {
+    const char *origin; // such as "a heaptrack file"; NULL for a recording
+    uint32_t lacks;
     uint64_t started;  // microseconds since 1970
     uint64_t duration; // the time of the last thing on the tape
     ARRAY_OF(TapeModule) modules;
@@ -92,6 +110,7 @@ typedef struct {
     ARRAY_OF(TapeProcess) processes;
     ARRAY_OF(TapeThread) threads;
     ARRAY_OF(TapeResident) residents; // in order of time
+    ARRAY_OF(TapeMark) marks;         // in order of position
     ARRAY_OF(TapeWarning) warnings;
     StringPool strings;
 } TapeCatalog;

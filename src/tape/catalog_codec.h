@@ -31,6 +31,8 @@ void catalog_encode_mapping(CatalogEncoder *encoder, uint32_t process, uint32_t 
                             uint64_t bias, uint64_t time);
 void catalog_encode_resident(CatalogEncoder *encoder, const TapeResident *sample);
 void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text);
+void catalog_encode_mark(CatalogEncoder *encoder, const TapeMark *mark);
+void catalog_encode_origin(CatalogEncoder *encoder, const char *origin, uint32_t lacks);
 
 // The bytes that wait for catalog_encoder_take.
 size_t catalog_encoder_size(const CatalogEncoder *encoder);

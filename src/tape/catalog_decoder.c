@@ -91,12 +91,37 @@ static void read_warning(Cursor *input, TapeCatalog *catalog) {
         tape_catalog_warn(catalog, gap, text);
 }
 
+static void read_mark(Cursor *input, TapeCatalog *catalog) {
+    TapeMark mark = {.label = catalog_read_text(input, catalog)};
+    mark.process = read_index(input, catalog->processes.count);
+    mark.position.event = cursor_varint(input);
+    mark.position.block = cursor_varint(input);
+    mark.position.time = read_time(input, catalog);
+    if (catalog->marks.count > 0) {
+        const TapePosition *last = &catalog->marks.items[catalog->marks.count - 1].position;
+        input->failed |= mark.position.event < last->event || mark.position.block < last->block ||
+                         mark.position.time < last->time;
+    }
+    if (!input->failed)
+        ARRAY_PUSH(catalog->marks, mark);
+}
+
+static void read_origin(Cursor *input, TapeCatalog *catalog) {
+    catalog->origin = catalog_read_text(input, catalog);
+    catalog->lacks = (uint32_t)cursor_varint(input);
+}
+
 static bool read_records(Cursor input, TapeCatalog *catalog) {
-    static void (*const readers[])(Cursor *, TapeCatalog *) = {
-        [RECORD_MODULE] = read_module,           [RECORD_PROCESS] = read_process,
-        [RECORD_THREAD] = read_thread,           [RECORD_THREAD_NAME] = read_thread_name,
-        [RECORD_PROCESS_END] = read_process_end, [RECORD_RESIDENT] = read_resident,
-        [RECORD_WARNING] = read_warning};
+    static void (*const readers[])(Cursor *,
+                                   TapeCatalog *) = {[RECORD_MODULE] = read_module,
+                                                     [RECORD_PROCESS] = read_process,
+                                                     [RECORD_THREAD] = read_thread,
+                                                     [RECORD_THREAD_NAME] = read_thread_name,
+                                                     [RECORD_PROCESS_END] = read_process_end,
+                                                     [RECORD_RESIDENT] = read_resident,
+                                                     [RECORD_WARNING] = read_warning,
+                                                     [RECORD_MARK] = read_mark,
+                                                     [RECORD_ORIGIN] = read_origin};
     while (cursor_left(&input) > 0) {
         uint64_t kind = cursor_varint(&input);
         Cursor fields = cursor_sized(&input);

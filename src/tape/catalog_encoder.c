@@ -106,6 +106,21 @@ void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text)
     end_record(encoder, RECORD_WARNING);
 }
 
+void catalog_encode_mark(CatalogEncoder *encoder, const TapeMark *mark) {
+    buffer_put_text(&encoder->fields, mark->label);
+    put_number(encoder, mark->process);
+    put_number(encoder, mark->position.event);
+    put_number(encoder, mark->position.block);
+    put_number(encoder, mark->position.time);
+    end_record(encoder, RECORD_MARK);
+}
+
+void catalog_encode_origin(CatalogEncoder *encoder, const char *origin, uint32_t lacks) {
+    buffer_put_text(&encoder->fields, origin);
+    put_number(encoder, lacks);
+    end_record(encoder, RECORD_ORIGIN);
+}
+
 size_t catalog_encoder_size(const CatalogEncoder *encoder) {
     const Buffer *parts = encoder->chunk->parts;
     return parts[CATALOG_RECORDS].size + parts[CATALOG_FRAMES].size + parts[CATALOG_PARENTS].size +

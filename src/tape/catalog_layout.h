@@ -16,5 +16,7 @@ typedef enum {
     RECORD_PROCESS_END = 5, // process, time
     RECORD_MAPPING = 6,     // process, module, load bias, time
     RECORD_RESIDENT = 7,    // process, time, bytes
-    RECORD_WARNING = 8      // gap, text
+    RECORD_WARNING = 8,     // gap, text
+    RECORD_MARK = 9,        // label, process, events before, blocks before, time
+    RECORD_ORIGIN = 10      // what it was converted from, what it lacks
 } CatalogRecord;

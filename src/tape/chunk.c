@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum {
@@ -28,7 +28,7 @@ static uint64_t load(const uint8_t *bytes, size_t size) {
 }
 
 static uint32_t checksum(const uint8_t *bytes, size_t size) {
-    return (uint32_t)crc32(0, bytes, (uInt)size);
+    return libdeflate_crc32(0, bytes, size);
 }
 
 void tape_header_encode(uint8_t bytes[TAPE_HEADER_SIZE], uint64_t started) {
@@ -128,27 +128,43 @@ static bool unpack_part(ChunkCodec *codec, Cursor stored, size_t size, Buffer *p
     return true;
 }
 
-bool chunk_unpack(ChunkCodec *codec, const ChunkHeader *header, const uint8_t *payload,
-                  Chunk *chunk) {
-    if (checksum(payload, header->payload_size) != header->payload_checksum)
-        return false;
+bool chunk_payload_is_sound(const ChunkHeader *header, const uint8_t *payload) {
+    return checksum(payload, header->payload_size) == header->payload_checksum;
+}
+
+size_t chunk_size_of_parts(Cursor payload, size_t count) {
+    size_t size = cursor_left(&payload);
+    for (; count > 0 && cursor_left(&payload) > 0; count--) {
+        cursor_varint(&payload);
+        cursor_sized(&payload);
+    }
+    return payload.failed ? size : size - cursor_left(&payload);
+}
+
+bool chunk_unpack_parts(ChunkCodec *codec, const ChunkHeader *header, Cursor payload, size_t first,
+                        Chunk *chunk) {
     chunk->kind = header->kind;
     chunk->from = header->from;
     chunk->to = header->to;
-    Cursor input = cursor_over(payload, header->payload_size);
     uint64_t room = CHUNK_MAX_SIZE;
     for (size_t part = 0; part < CHUNK_MAX_PARTS; part++) {
         chunk->parts[part].size = 0;
-        if (cursor_left(&input) == 0)
+        if (cursor_left(&payload) == 0)
             continue;
-        uint64_t size = cursor_varint(&input);
-        Cursor stored = cursor_sized(&input);
-        if (input.failed || size > room ||
-            !unpack_part(codec, stored, (size_t)size, &chunk->parts[part]))
+        uint64_t size = cursor_varint(&payload);
+        Cursor stored = cursor_sized(&payload);
+        if (payload.failed || size > room ||
+            (part >= first && !unpack_part(codec, stored, (size_t)size, &chunk->parts[part])))
             return false;
         room -= size;
     }
     return true;
+}
+
+bool chunk_unpack(ChunkCodec *codec, const ChunkHeader *header, const uint8_t *payload,
+                  Chunk *chunk) {
+    return chunk_payload_is_sound(header, payload) &&
+           chunk_unpack_parts(codec, header, cursor_over(payload, header->payload_size), 0, chunk);
 }
 
 void chunk_codec_free(ChunkCodec *codec) {

@@ -70,4 +70,13 @@ void chunk_pack(ChunkCodec *codec, const Chunk *chunk, Buffer *out);
 bool chunk_header_decode(const uint8_t bytes[CHUNK_HEADER_SIZE], ChunkHeader *header);
 bool chunk_unpack(ChunkCodec *codec, const ChunkHeader *header, const uint8_t *payload,
                   Chunk *chunk);
+
+// The same in steps, for a reader that wants only the first parts.
+bool chunk_payload_is_sound(const ChunkHeader *header, const uint8_t *payload);
+// How many bytes of the payload its first `count` parts take.
+size_t chunk_size_of_parts(Cursor payload, size_t count);
+// `payload` may end after any part. Those before `first` stay empty.
+bool chunk_unpack_parts(ChunkCodec *codec, const ChunkHeader *header, Cursor payload, size_t first,
+                        Chunk *chunk);
+
 void chunk_codec_free(ChunkCodec *codec);

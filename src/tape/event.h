@@ -4,12 +4,22 @@
 
 #include <stdint.h>
 
+enum {
+    TAPE_BRIEF_LIFETIME = 1000 // microseconds, inclusive
+};
+
 typedef enum {
     TAPE_ALLOCATE,
     TAPE_FREE,
     TAPE_RELEASE,     // never freed, but its process ended while the recording went on
     TAPE_UNKNOWN_FREE // of a block that is not on the tape; only `time` and `actor` are set
 } TapeEventKind;
+
+// A place between two events.
+typedef struct {
+    uint64_t event, block; // how many of each lie before it
+    uint64_t time;
+} TapePosition;
 
 // A free or a release repeats what the allocation said, so most questions need no table of blocks.
 typedef struct {
@@ -19,5 +29,6 @@ typedef struct {
     uint32_t stack;  // that allocated the block
     uint32_t thread; // that allocated the block
     uint32_t actor;  // the thread that caused this event
-    uint32_t kind;   // a TapeEventKind
+    uint16_t kind;   // a TapeEventKind
+    uint16_t brief;  // a free within TAPE_BRIEF_LIFETIME of its allocation; set by readers
 } TapeEvent;

@@ -1,17 +1,24 @@
-// Turns the columns of event_layout.h back into events.
+// Turns the columns of event_layout.h back into a batch.
 #pragma once
 
-#include "tape/chunk.h"
-#include "tape/reader.h"
+#include "tape/event_totals.h"
 
-// Zero is ready for use.
+// The buffers behind a batch, for one thread. Zero is ready for use.
 typedef struct {
+    Buffer payload;
+    ChunkCodec codec;
+    Chunk chunk;
+    TapeCells cells;
+    TapePieces pieces;
     ARRAY_OF(TapeEvent) events;
     ARRAY_OF(uint32_t) allocations; // where each of the chunk's blocks stands in `events`
 } EventDecoder;
 
-// Returns false if the chunk is malformed, or names a stack or thread that the catalog lacks.
-// The batch is valid until the decoder's next use.
-bool event_chunk_decode(EventDecoder *decoder, const Chunk *chunk, const TapeCatalog *catalog,
-                        TapeBatch *batch);
+// The columns that a detail needs: from the first, up to but not including the limit.
+size_t event_first_column(TapeDetail detail);
+size_t event_column_limit(TapeDetail detail);
+
+// Decodes `decoder->chunk`. The batch has its outline and detail already, and is valid until the
+// decoder's next use. Returns false if the chunk is malformed, or names what the catalog lacks.
+bool event_chunk_decode(EventDecoder *decoder, const TapeCatalog *catalog, TapeBatch *batch);
 void event_decoder_free(EventDecoder *decoder);

@@ -2,25 +2,39 @@
 #pragma once
 
 #include "tape/address_model.h"
-#include "tape/chunk.h"
-#include "tape/event.h"
-#include "tape/event_layout.h"
+#include "tape/event_totals.h"
+
+enum {
+    RECENT_SLOTS = 1024
+};
+
+// Blocks are numbered in order of time, so the first number of each recent microsecond tells
+// whether a block's life was brief. A ring, which always holds the present.
+typedef struct {
+    struct {
+        uint64_t time, first_block;
+    } moments[RECENT_SLOTS];
+    size_t oldest, newest;
+} RecentBlocks;
 
 // What starts afresh in each chunk.
 typedef struct {
     uint64_t run_delay, run_length;
     uint64_t old_block;
     uint32_t actor, highest_stack, old_thread;
-    uint64_t peak_bytes, peak_events;
-    uint64_t sizes[SIZE_SLOTS];
+    uint64_t sizes[SIZE_SLOTS], old_sizes[SIZE_SLOTS];
     AddressModel addresses;
 } EventModel;
 
 typedef struct {
     size_t count; // of events in this chunk; take it at EVENTS_PER_CHUNK
     uint64_t time, next_block, live_bytes;
-    uint64_t first_time, first_event, first_block, first_live_bytes;
+    uint64_t first_brief_block; // a free of this or a later one, now, is brief
+    TapeOutline outline;
+    TapePiece piece;
     uint8_t *next[COLUMN_COUNT], *start[COLUMN_COUNT];
+    EventTotals *totals;
+    RecentBlocks recent;
     EventModel model;
 } EventEncoder;
 

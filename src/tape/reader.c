@@ -1,31 +1,42 @@
-#include "tape/reader.h"
+#include "tape/reader_parts.h"
 
 #include "base/units.h"
-#include "tape/address_model.h"
+#include "os/os.h"
 #include "tape/catalog_codec.h"
-#include "tape/event_decoder.h"
-#include "tape/event_layout.h"
 #include "tape/source.h"
 #include "tape/symbol_codec.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 typedef struct {
+    TapeOutline outline;
     uint64_t offset;
-    ChunkHeader header;
-    // What the chunk must start with, once the one before it has been read.
-    bool start_known;
-    uint64_t first_event, first_block;
+    uint32_t sizes[TAPE_DETAILS]; // how much of the payload each needs
 } BatchPlace;
 
 struct Tape {
     TapeSource source;
     TapeCatalog catalog;
     ARRAY_OF(BatchPlace) batches;
-    Chunk *chunk;
     EventDecoder decoder;
 };
+
+TapePosition tape_end(const Tape *tape) {
+    if (tape->batches.count == 0)
+        return (TapePosition){.time = tape->catalog.duration};
+    const TapeOutline *last = &tape->batches.items[tape->batches.count - 1].outline;
+    return (TapePosition){last->first_event + last->event_count,
+                          last->first_block + last->block_count, tape->catalog.duration};
+}
+
+static void drop_late_marks(Tape *tape) {
+    TapePosition end = tape_end(tape);
+    for (; tape->catalog.marks.count > 0; tape->catalog.marks.count--) {
+        TapePosition last = tape->catalog.marks.items[tape->catalog.marks.count - 1].position;
+        if (last.event <= end.event && last.block <= end.block && last.time <= end.time)
+            return;
+    }
+}
 
 // Ends the tape at `time`: what the catalog says of later moments would have no events behind it.
 static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t time) {
@@ -40,6 +51,7 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
         if (process->end > time)
             process->end = TAPE_NEVER;
     }
+    drop_late_marks(tape);
     char *text = state == SOURCE_CUT
                      ? memory_format("The tape is incomplete: it stops at %s without an end mark. "
                                      "It is still being written, or was cut short.",
@@ -51,28 +63,44 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
     free(text);
 }
 
+static bool load_outline(Tape *tape, uint64_t offset, const ChunkHeader *header) {
+    if (!tape_source_payload(&tape->source, offset, header))
+        return false;
+    BatchPlace place = {.offset = offset};
+    Cursor payload = cursor_over(tape->source.payload.bytes, header->payload_size);
+    for (TapeDetail detail = 0; detail < TAPE_DETAILS; detail++)
+        place.sizes[detail] = (uint32_t)chunk_size_of_parts(payload, event_column_limit(detail));
+    Chunk *chunk = &tape->decoder.chunk;
+    TapePosition end = tape_end(tape);
+    size_t count = tape->batches.count;
+    if (!chunk_unpack_parts(&tape->source.codec, header,
+                            cursor_take(&payload, place.sizes[TAPE_SKIP]), 0, chunk) ||
+        !event_outline_decode(chunk, &place.outline) || place.outline.first_event != end.event ||
+        place.outline.first_block != end.block ||
+        (count > 0 && header->from < tape->batches.items[count - 1].outline.to))
+        return false;
+    ARRAY_PUSH(tape->batches, place);
+    return true;
+}
+
 static bool load_chunk(Tape *tape, uint64_t offset, const ChunkHeader *header,
                        SymbolStrings *strings) {
+    Chunk *chunk = &tape->decoder.chunk;
     switch (header->kind) {
-    case CHUNK_EVENTS: {
-        size_t count = tape->batches.count;
-        if (count > 0 && header->from < tape->batches.items[count - 1].header.to)
-            return false;
-        ARRAY_PUSH(tape->batches, (BatchPlace){offset, *header, count == 0, 0, 0});
-        return true;
-    }
+    case CHUNK_EVENTS:
+        return load_outline(tape, offset, header);
     case CHUNK_CATALOG:
-        return tape_source_chunk(&tape->source, offset, header, tape->chunk) &&
-               catalog_chunk_decode(tape->chunk, &tape->catalog);
+        return tape_source_chunk(&tape->source, offset, header, chunk) &&
+               catalog_chunk_decode(chunk, &tape->catalog);
     case CHUNK_SYMBOLS:
-        return tape_source_chunk(&tape->source, offset, header, tape->chunk) &&
-               symbol_chunk_decode(tape->chunk, strings, &tape->catalog);
+        return tape_source_chunk(&tape->source, offset, header, chunk) &&
+               symbol_chunk_decode(chunk, strings, &tape->catalog);
     default:
         return true;
     }
 }
 
-static void load_catalog(Tape *tape) {
+static void load_catalog(Tape *tape, const Progress *progress) {
     SymbolStrings strings = {0};
     ChunkHeader header = {0};
     uint64_t time = 0;
@@ -86,22 +114,33 @@ static void load_catalog(Tape *tape) {
             break;
         }
         time = MAX_OF(time, header.to);
+        if (progress)
+            progress_report(progress, (double)offset / (double)tape->source.size);
     }
     tape->catalog.duration = MAX_OF(tape->catalog.duration, time);
+    drop_late_marks(tape);
     free(strings.items);
 }
 
-Tape *tape_open(const char *path, Error *error) {
-    TapeSource source;
-    if (!tape_source_open(&source, path, error))
-        return NULL;
+static Tape *load(const TapeSource *source, const Progress *progress) {
     Tape *tape = memory_zeroed(1, sizeof *tape);
-    tape->source = source;
-    tape->chunk = chunk_new(CHUNK_END, 0, 0);
+    tape->source = *source;
     tape_catalog_init(&tape->catalog);
-    tape->catalog.started = source.started;
-    load_catalog(tape);
+    tape->catalog.started = source->started;
+    load_catalog(tape, progress);
     return tape;
+}
+
+Tape *tape_open(const char *path, const Progress *progress, Error *error) {
+    TapeSource source;
+    return tape_source_open(&source, path, error) ? load(&source, progress) : NULL;
+}
+
+Tape *tape_open_descriptor(int descriptor, uint64_t size, const char *path,
+                           const Progress *progress, Error *error) {
+    TapeSource source;
+    return tape_source_adopt(&source, descriptor, size, path, error) ? load(&source, progress)
+                                                                     : NULL;
 }
 
 void tape_close(Tape *tape) {
@@ -110,7 +149,6 @@ void tape_close(Tape *tape) {
     tape_source_close(&tape->source);
     tape_catalog_free(&tape->catalog);
     event_decoder_free(&tape->decoder);
-    chunk_free(tape->chunk);
     free(tape->batches.items);
     free(tape);
 }
@@ -123,77 +161,37 @@ size_t tape_batch_count(const Tape *tape) {
     return tape->batches.count;
 }
 
+const TapeOutline *tape_outline(const Tape *tape, size_t index) {
+    return &tape->batches.items[index].outline;
+}
+
+bool tape_decode(const Tape *tape, EventDecoder *decoder, size_t index, TapeDetail detail,
+                 TapeBatch *batch) {
+    const BatchPlace *place = &tape->batches.items[index];
+    *batch = (TapeBatch){.outline = &place->outline, .detail = detail};
+    if (detail == TAPE_SKIP)
+        return true;
+    size_t size = place->sizes[detail];
+    uint8_t *payload = buffer_reserve(&decoder->payload, size);
+    ChunkHeader header = {.kind = CHUNK_EVENTS};
+    return os_file_read(tape->source.descriptor, place->offset + CHUNK_HEADER_SIZE, payload,
+                        size) &&
+           chunk_unpack_parts(&decoder->codec, &header, cursor_over(payload, size),
+                              event_first_column(detail), &decoder->chunk) &&
+           event_chunk_decode(decoder, &tape->catalog, batch);
+}
+
+void tape_end_at_damage(Tape *tape, size_t index) {
+    const BatchPlace *place = &tape->batches.items[index];
+    tape->batches.count = index;
+    end_early(tape, SOURCE_DAMAGED, place->offset, place->outline.from);
+}
+
 bool tape_read_batch(Tape *tape, size_t index, TapeBatch *batch) {
     if (index >= tape->batches.count)
         return false;
-    BatchPlace *place = &tape->batches.items[index];
-    if (!tape_source_chunk(&tape->source, place->offset, &place->header, tape->chunk) ||
-        !event_chunk_decode(&tape->decoder, tape->chunk, &tape->catalog, batch) ||
-        (place->start_known &&
-         (batch->first_event != place->first_event || batch->first_block != place->first_block))) {
-        tape->batches.count = index;
-        end_early(tape, SOURCE_DAMAGED, place->offset, place->header.from);
-        return false;
-    }
-    if (index + 1 < tape->batches.count) {
-        place[1].start_known = true;
-        place[1].first_event = batch->first_event + batch->count;
-        place[1].first_block = batch->first_block + batch->block_count;
-    }
-    return true;
-}
-
-// The address of each live block, by its number.
-typedef struct {
-    Map slots;
-    ARRAY_OF(uint64_t) addresses; // a vacant slot holds the number of the next vacant one
-    uint32_t vacant;
-} LiveAddresses;
-
-static void keep_address(LiveAddresses *live, uint64_t block, uint64_t address) {
-    uint32_t slot = live->vacant;
-    if (slot != 0) {
-        live->vacant = (uint32_t)live->addresses.items[slot - 1];
-        live->addresses.items[slot - 1] = address;
-    } else {
-        ARRAY_PUSH(live->addresses, address);
-        slot = (uint32_t)live->addresses.count;
-    }
-    map_set(&live->slots, block, slot);
-}
-
-static uint64_t take_address(LiveAddresses *live, uint64_t block) {
-    uint32_t slot = map_get(&live->slots, block);
-    if (slot == 0 || !live->addresses.items)
-        return 0;
-    map_remove(&live->slots, block);
-    uint64_t address = live->addresses.items[slot - 1];
-    live->addresses.items[slot - 1] = live->vacant;
-    live->vacant = slot;
-    return address;
-}
-
-void tape_replay_addresses(Tape *tape, TapeVisitor *visit, void *context) {
-    AddressModel *model = memory_zeroed(1, sizeof *model);
-    LiveAddresses live = {0};
-    TapeBatch batch;
-    for (size_t index = 0; tape_read_batch(tape, index, &batch); index++) {
-        Cursor input = chunk_part(tape->chunk, COLUMN_ADDRESSES);
-        memset(model, 0, sizeof *model);
-        for (const TapeEvent *event = batch.events; event < batch.events + batch.count; event++) {
-            uint64_t address = 0;
-            if (event->kind == TAPE_ALLOCATE) {
-                address = address_read(model, event->actor, event->size, &input);
-                keep_address(&live, event->block, address);
-            } else if (event->kind != TAPE_UNKNOWN_FREE) {
-                address = take_address(&live, event->block);
-            }
-            if (event->kind == TAPE_FREE)
-                address_note_free(model, event->actor, address, event->size);
-            visit(context, event, address);
-        }
-    }
-    map_free(&live.slots);
-    free(live.addresses.items);
-    free(model);
+    if (tape_decode(tape, &tape->decoder, index, TAPE_EVENTS, batch))
+        return true;
+    tape_end_at_damage(tape, index);
+    return false;
 }

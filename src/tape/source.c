@@ -29,17 +29,23 @@ static bool check_header(TapeSource *source, const char *path, Error *error) {
     }
 }
 
+bool tape_source_adopt(TapeSource *source, int descriptor, uint64_t size, const char *path,
+                       Error *error) {
+    *source = (TapeSource){.descriptor = descriptor, .size = size};
+    if (check_header(source, path, error))
+        return true;
+    os_file_close(descriptor);
+    return false;
+}
+
 bool tape_source_open(TapeSource *source, const char *path, Error *error) {
-    *source = (TapeSource){0};
-    source->descriptor = os_file_open(path, &source->size);
-    if (source->descriptor < 0)
+    uint64_t size;
+    int descriptor = os_file_open(path, &size);
+    if (descriptor < 0)
         return error_set(error, "cannot open %s: %s.", path,
                          errno == ESPIPE ? "it is not a regular file. Save the tape to one first"
                                          : strerror(errno));
-    if (check_header(source, path, error))
-        return true;
-    os_file_close(source->descriptor);
-    return false;
+    return tape_source_adopt(source, descriptor, size, path, error);
 }
 
 void tape_source_close(TapeSource *source) {
@@ -58,12 +64,18 @@ SourceState tape_source_header(const TapeSource *source, uint64_t offset, ChunkH
     return tape_source_next(offset, header) > source->size ? SOURCE_CUT : SOURCE_SOUND;
 }
 
-bool tape_source_chunk(TapeSource *source, uint64_t offset, const ChunkHeader *header,
-                       Chunk *chunk) {
+bool tape_source_payload(TapeSource *source, uint64_t offset, const ChunkHeader *header) {
     source->payload.size = 0;
     uint8_t *payload = buffer_reserve(&source->payload, header->payload_size);
     source->payload.size = header->payload_size;
     return os_file_read(source->descriptor, offset + CHUNK_HEADER_SIZE, payload,
                         header->payload_size) &&
-           chunk_unpack(&source->codec, header, payload, chunk);
+           chunk_payload_is_sound(header, payload);
+}
+
+bool tape_source_chunk(TapeSource *source, uint64_t offset, const ChunkHeader *header,
+                       Chunk *chunk) {
+    return tape_source_payload(source, offset, header) &&
+           chunk_unpack_parts(&source->codec, header,
+                              cursor_over(source->payload.bytes, source->payload.size), 0, chunk);
 }

@@ -89,6 +89,16 @@ void tape_writer_warn(TapeWriter *writer, bool gap, const char *text) {
     catalog_encode_warning(catalog_with_room(writer), gap, text);
 }
 
+void tape_writer_mark(TapeWriter *writer, uint32_t process, const char *label, uint64_t time) {
+    const EventEncoder *events = &writer->events;
+    TapePosition position = {events->outline.first_event + events->count, events->next_block, time};
+    catalog_encode_mark(catalog_with_room(writer), &(TapeMark){label, process, position});
+}
+
+void tape_writer_set_origin(TapeWriter *writer, const char *origin, uint32_t lacks) {
+    catalog_encode_origin(catalog_with_room(writer), origin, lacks);
+}
+
 static ALWAYS_INLINE EventEncoder *events_with_room(TapeWriter *writer) {
     if (UNLIKELY(writer->events.count == EVENTS_PER_CHUNK))
         tape_writer_flush(writer, writer->events.time);

@@ -27,6 +27,10 @@ void tape_writer_map_module(TapeWriter *writer, uint32_t process, uint32_t modul
                             uint64_t time);
 void tape_writer_resident(TapeWriter *writer, const TapeResident *sample);
 void tape_writer_warn(TapeWriter *writer, bool gap, const char *text);
+// Names the place between the events so far and those to come.
+void tape_writer_mark(TapeWriter *writer, uint32_t process, const char *label, uint64_t time);
+// For a tape that is converted from another tool's file. `lacks` holds TAPE_LACKS bits.
+void tape_writer_set_origin(TapeWriter *writer, const char *origin, uint32_t lacks);
 
 // Ignores `event->block` and `event->actor`, and returns the number of the new block.
 uint64_t tape_writer_allocate(TapeWriter *writer, const TapeEvent *event, uint64_t address);

@@ -87,7 +87,8 @@ class Operations:
     """The state that starts afresh in each chunk of events."""
 
     def __init__(self, parts, first_block):
-        _, self.tokens, self.sizes, _, _, self.threads, self.numbers, self.owners = parts[:8]
+        self.numbers, self.owners, self.tokens, self.sizes, _, self.threads = parts[3:9]
+        self.old_size = [0] * 4096
         self.actor = self.highest_stack = self.old_block = self.old_thread = 0
         self.last_size, self.blocks, self.first_block = [0] * 4096, [], first_block
 
@@ -98,14 +99,15 @@ class Operations:
                                  stack, self.actor))
         return "allocate", self.blocks[-1]
 
-    def long_form(self):
+    def old_end(self):
         self.old_block += signed(self.numbers.number())
-        stack, flags = divmod(self.owners.number(), 4)
+        stack, flags = divmod(self.owners.number(), 16)
         if flags & 2:
             self.old_thread = self.owners.number()
         if flags & 1:
-            self.last_size[stack % 4096] = self.owners.number()
-        return Block(self.old_block, self.last_size[stack % 4096], stack, self.old_thread)
+            self.old_size[stack % 4096] = self.owners.number()
+        return ("release" if flags & 8 else "free",
+                Block(self.old_block, self.old_size[stack % 4096], stack, self.old_thread))
 
     def next(self):
         value, tag = divmod(self.tokens.number(), 4)
@@ -119,13 +121,13 @@ class Operations:
         if value >= 8:
             self.highest_stack += value - 7
             return self.allocate(self.highest_stack, True)
-        return {1: "free", 2: "release", 3: "unknown"}[value], \
-            None if value == 3 else self.long_form()
+        return self.old_end() if value == 1 else ("unknown", None)
 
 
 class Tape:
     # The fields of each kind of record: number, text or bytes.
-    FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt"}
+    FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt",
+              9: "tnnnn", 10: "tn"}
 
     def __init__(self, path):
         data = path.read_bytes()
@@ -133,7 +135,8 @@ class Tape:
         assert (magic, checksum) == (b"\x89TAPE\r\n\x1a", zlib.crc32(data[:28]))
         self.records = collections.defaultdict(list)
         self.frames, self.stacks, self.texts = [None, None], [None], [None]
-        self.symbols, self.events, self.summaries, self.live = {}, [], [], {}
+        self.symbols, self.events, self.outlines, self.live = {}, [], [], {}
+        self.cells = {}  # by the chunk's first event
         for kind, start, end, parts in chunks(data):
             if kind == 1:
                 self.read_catalog(*parts[:4])
@@ -160,13 +163,18 @@ class Tape:
             self.stacks.append((len(self.stacks) - parents.number() - 1, frame))
 
     def read_events(self, parts, start):
-        self.summaries.append([parts[0].number() for _ in range(7)])
-        operations, lanes = Operations(parts, self.summaries[-1][2]), [Lane() for _ in range(16)]
-        for time in times(parts[4], start):
+        self.outlines.append([parts[0].number() for _ in range(12)])
+        stack = 0
+        while parts[2]:
+            stack += signed(parts[2].number())
+            self.cells.setdefault(self.outlines[-1][0], []).append(
+                [stack] + [parts[2].number() for _ in range(11)])
+        operations, lanes = Operations(parts, self.outlines[-1][2]), [Lane() for _ in range(16)]
+        for time in times(parts[7], start):
             kind, block = operations.next()
             lane, address = lanes[operations.actor % 16], None
             if kind == "allocate":
-                address = lane.allocate(block.size, parts[3])
+                address = lane.allocate(block.size, parts[9])
                 self.live[block] = address
             elif block:
                 address = self.live.pop(block)

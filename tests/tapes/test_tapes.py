@@ -86,6 +86,15 @@ def test_a_reader_written_from_the_manual_agrees(recording):
     assert sum(block.size for block in tape.live) == summary["total"]["impact"]
     assert tape.duration == summary["duration_us"]
 
-    first, *_, peak, lead = max(tape.summaries, key=lambda numbers: numbers[5])
+    first, *_, peak, lead = max(tape.outlines, key=lambda numbers: numbers[5])[:7]
     assert peak == summary["total"]["peak"]
     assert tape.events[first + lead - 1].time == summary["peak_time_us"]
+
+    assert tape.cells
+    for first, cells in tape.cells.items():
+        count = next(numbers[1] for numbers in tape.outlines if numbers[0] == first)
+        blocks = [event.block for event in tape.events[first:first + count]
+                  if event.kind == "allocate"]
+        for stack, thread, allocated, size, *_ in cells:
+            own = [block.size for block in blocks if (block.stack, block.thread) == (stack, thread)]
+            assert (allocated, size) == (len(own), sum(own))

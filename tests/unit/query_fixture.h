@@ -59,7 +59,7 @@ static inline Tape *fixture_finish(Fixture *fixture, uint64_t time) {
     symbol_encoder_free(&fixture->symbols);
     Error error;
     assert_true(tape_writer_close(fixture->writer, time, &error));
-    Tape *tape = tape_open(fixture->path, &error);
+    Tape *tape = tape_open(fixture->path, NULL, &error);
     remove(fixture->path);
     assert_non_null(tape);
     return tape;

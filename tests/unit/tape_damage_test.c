@@ -118,7 +118,7 @@ static void expect_incomplete(const Sample *sample, size_t events, const char *w
 
 static void expect_refusal(const char *path, const char *words) {
     Error error;
-    assert_null(tape_open(path, &error));
+    assert_null(tape_open(path, NULL, &error));
     assert_non_null(strstr(error.message, path));
     assert_non_null(strstr(error.message, words));
 }
@@ -222,7 +222,7 @@ TEST(nonsense_under_a_right_checksum_stays_in_range) {
         chunk_free(chunk);
         Tape *tape = tape_must_open("test.tape");
         Bounds bounds = {.catalog = tape_catalog(tape)};
-        tape_replay_addresses(tape, check_event_in_range, &bounds);
+        tape_replay_addresses(tape, check_event_in_range, &bounds, NULL);
         check_catalog_in_range(bounds.catalog);
         assert_true(bounds.time <= bounds.catalog->duration);
         noticed += !tape_catalog_complete(bounds.catalog);

@@ -103,6 +103,8 @@ static inline Step model_free_block(Model *model) {
     Step *block = &model->live.items[model_pick_recent(model, model->live.count)], step = *block;
     *block = model->live.items[--model->live.count];
     step.event.kind = model_pick(model, 10) ? TAPE_FREE : TAPE_RELEASE;
+    step.event.brief =
+        step.event.kind == TAPE_FREE && model->time - step.event.time <= TAPE_BRIEF_LIFETIME;
     step.event.time = model->time;
     step.event.actor = model->actor;
     tape_writer_free(model->writer, &step.event, step.address);
@@ -195,7 +197,7 @@ static inline void compare_step(void *context, const TapeEvent *event, uint64_t 
 // Checks that the tape holds a beginning of what was written, and returns its number of events.
 static inline size_t model_compare(const Model *model, Tape *tape) {
     Comparison comparison = {model, 0};
-    tape_replay_addresses(tape, compare_step, &comparison);
+    tape_replay_addresses(tape, compare_step, &comparison, NULL);
     const TapeCatalog *catalog = tape_catalog(tape);
     assert_true(catalog->stacks.count <= model->stacks.count);
     assert_memory_equal(catalog->stacks.items, model->stacks.items,
@@ -212,7 +214,7 @@ static inline size_t model_compare(const Model *model, Tape *tape) {
 
 static inline Tape *tape_must_open(const char *path) {
     Error error;
-    Tape *tape = tape_open(path, &error);
+    Tape *tape = tape_open(path, NULL, &error);
     if (!tape)
         fail_msg("%s", error.message);
     return tape;

@@ -56,8 +56,8 @@ TEST(each_chunk_decodes_alone) {
     for (size_t index = tape_batch_count(tape); index-- > 0;) {
         TapeBatch batch;
         assert_true(tape_read_batch(tape, index, &batch));
-        assert_int_equal(batch.first_event, events -= batch.count);
-        assert_int_equal(batch.first_block, blocks -= batch.block_count);
+        assert_int_equal(batch.outline->first_event, events -= batch.count);
+        assert_int_equal(batch.outline->first_block, blocks -= batch.outline->block_count);
         Comparison comparison = {&model, events};
         for (size_t at = 0; at < batch.count; at++)
             compare_step(&comparison, &batch.events[at], model.steps.items[events + at].address);

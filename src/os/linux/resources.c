@@ -16,6 +16,11 @@ void os_table_free(void *table, size_t size) {
         munmap(table, size);
 }
 
+unsigned os_processor_count(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
+}
+
 void os_thread_set_background(bool background) {
     // SCHED_IDLE would yield more, but a busy machine would then never finish the work.
     struct sched_param priority = {0};

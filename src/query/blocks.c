@@ -1,0 +1,173 @@
+#include "query/blocks.h"
+
+typedef struct {
+    uint64_t block, address, size, born;
+    uint32_t stack, thread;
+} Alive;
+
+typedef struct {
+    const Selection *selection;
+    const QueryResult *result;
+    BlockVisitor *visit;
+    void *context;
+    bool stopped;
+    uint64_t position;
+    Map places; // by block: its index in `alive`, plus 1
+    ARRAY_OF(Alive) alive;
+} Walk;
+
+static void report(Walk *walk, const Alive *alive, const TapeEvent *end) {
+    const Tally *tally = &walk->result->tally;
+    uint64_t position = end ? walk->position : TAPE_NEVER;
+    if (position < tally->window.from.event || walk->stopped)
+        return;
+    QueryBlock block = {
+        .block = alive->block,
+        .address = alive->address,
+        .size = alive->size,
+        .stack = alive->stack,
+        .thread = alive->thread,
+        .born = alive->born,
+        .ended = end ? end->time : TAPE_NEVER,
+        .lifetime = (end ? end->time : walk->result->catalog->duration) - alive->born,
+        .freed_by = end && end->kind == TAPE_FREE ? end->actor : TAPE_NONE,
+        .type = (alive->block >= tally->window.from.block ? QUERY_ALLOCATED_INSIDE : 0) |
+                (position < tally->window.to.event ? QUERY_FREED_INSIDE : 0),
+        .at_peak = alive->block < tally->peak.block && position >= tally->peak.event};
+    walk->stopped = !walk->visit(walk->context, &block);
+}
+
+static void end_block(Walk *walk, const TapeEvent *event) {
+    uint32_t number = map_get(&walk->places, event->block);
+    if (number == 0 || !walk->alive.items)
+        return;
+    Alive *place = &walk->alive.items[number - 1];
+    report(walk, place, event);
+    *place = walk->alive.items[--walk->alive.count];
+    map_set(&walk->places, place->block, number);
+    map_remove(&walk->places, event->block);
+}
+
+static void take_event(void *context, const TapeEvent *event, uint64_t address) {
+    Walk *walk = context;
+    bool wanted = event->kind != TAPE_UNKNOWN_FREE && !walk->stopped &&
+                  event->block < walk->selection->window.to.block &&
+                  selection_has(walk->selection, event);
+    if (wanted && event->kind == TAPE_ALLOCATE) {
+        ARRAY_PUSH(walk->alive, (Alive){event->block, address, event->size, event->time,
+                                        event->stack, event->thread});
+        map_set(&walk->places, event->block, (uint32_t)walk->alive.count);
+    } else if (wanted) {
+        end_block(walk, event);
+    }
+    walk->position++;
+}
+
+void blocks_walk(Tape *tape, const Query *query, const QueryResult *result, BlockVisitor *visit,
+                 void *context) {
+    Walk walk = {
+        .selection = &result->selection, .result = result, .visit = visit, .context = context};
+    tape_replay_addresses(tape, take_event, &walk, &query->progress);
+    for (size_t index = 0; index < walk.alive.count; index++)
+        report(&walk, &walk.alive.items[index], NULL);
+    map_free(&walk.places);
+    free(walk.alive.items);
+}
+
+QueryFigures blocks_figures(const QueryBlock *block) {
+    bool freed = block->freed_by != TAPE_NONE;
+    return (QueryFigures){{
+        [QUERY_COUNT] = 1,
+        [QUERY_SIZE] = block->size,
+        [QUERY_IMPACT] = block->type == QUERY_AIFO   ? block->size
+                         : block->type == QUERY_AOFI ? 0 - block->size
+                                                     : 0,
+        [QUERY_PEAK] = block->at_peak ? block->size : 0,
+        [QUERY_LEAKED] = freed ? 0 : block->size,
+        [QUERY_LEAKED_COUNT] = !freed,
+        [QUERY_SHORT_LIVED] = freed && block->lifetime <= TAPE_BRIEF_LIFETIME,
+    }};
+}
+
+typedef struct {
+    uint64_t rank;
+    QueryBlock block;
+} Ranked;
+
+// The best `room` blocks that come after `last`. The worst of them is at the top of the heap.
+typedef struct {
+    const Query *query;
+    ARRAY_OF(Ranked) heap;
+    size_t room;
+    bool has_last;
+    Ranked last;
+} Contest;
+
+static uint64_t rank_of(const Query *query, const QueryBlock *block) {
+    if (query->order != QUERY_BY_COLUMN)
+        return query->order == QUERY_BY_LIFETIME ? block->lifetime : ~block->block;
+    return blocks_figures(block).of[query->sort] ^ (uint64_t)(query->sort == QUERY_IMPACT) << 63;
+}
+
+static bool comes_before(const Ranked *one, const Ranked *other) {
+    if (one->rank != other->rank)
+        return one->rank > other->rank;
+    return one->block.size != other->block.size ? one->block.size > other->block.size
+                                                : one->block.block < other->block.block;
+}
+
+static void sink(Ranked *heap, size_t count, size_t place, Ranked entry) {
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && comes_before(&heap[child], &heap[child + 1]);
+        if (!comes_before(&entry, &heap[child]))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = entry;
+}
+
+static bool compete(void *context, const QueryBlock *block) {
+    Contest *contest = context;
+    Ranked entry = {rank_of(contest->query, block), *block};
+    if (contest->has_last && !comes_before(&contest->last, &entry))
+        return true;
+    if (contest->heap.count == contest->room) {
+        if (comes_before(&entry, &contest->heap.items[0]))
+            sink(contest->heap.items, contest->room, 0, entry);
+        return true;
+    }
+    ARRAY_PUSH(contest->heap, entry);
+    Ranked *heap = contest->heap.items;
+    size_t place = contest->heap.count - 1;
+    for (; place > 0 && comes_before(&heap[(place - 1) / 2], &entry); place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    heap[place] = entry;
+    return true;
+}
+
+static void sort_heap(Ranked *heap, size_t count) {
+    while (count-- > 1) {
+        Ranked entry = heap[count];
+        heap[count] = heap[0];
+        sink(heap, count, 0, entry);
+    }
+}
+
+void blocks_walk_sorted(Tape *tape, const Query *query, const QueryResult *result, size_t top,
+                        BlockVisitor *visit, void *context) {
+    Contest contest = {.query = query};
+    top = (size_t)MIN_OF(top, result->tally.total.of[QUERY_COUNT]);
+    for (bool goes_on = true; goes_on && top > 0; top -= contest.room) {
+        contest.room = MIN_OF(top, BLOCKS_SORTED_AT_ONCE);
+        contest.heap.count = 0;
+        blocks_walk(tape, query, result, compete, &contest);
+        sort_heap(contest.heap.items, contest.heap.count);
+        for (size_t index = 0; goes_on && index < contest.heap.count; index++) {
+            contest.last = contest.heap.items[index];
+            goes_on = visit(context, &contest.last.block);
+        }
+        contest.has_last = true;
+        goes_on &= contest.heap.count == contest.room;
+    }
+    free(contest.heap.items);
+}

@@ -1,0 +1,107 @@
+#include "query/growth.h"
+
+enum {
+    SHORTEST_WINDOW = 50000,
+    PER_QUARTER = GROWTH_SAMPLES / GROWTH_QUARTERS,
+    LEAST_RISE = 256,      // bytes
+    LEAST_RISE_SHARE = 50, // 1 in this many of the level, for a series that also falls
+};
+
+void growth_init(Growth *growth, const TapeCatalog *catalog, const Sites *sites,
+                 const Window *window, bool wanted) {
+    uint64_t length = window->to.time - window->from.time;
+    *growth = (Growth){.catalog = catalog,
+                       .sites = sites,
+                       .next_time = TAPE_NEVER,
+                       .interval = length / 10 * 7 / (GROWTH_SAMPLES - 1)};
+    if (!wanted || length < SHORTEST_WINDOW)
+        return;
+    for (size_t sample = 0; sample < GROWTH_SAMPLES; sample++)
+        growth->times[sample] = window->from.time + length / 5 + sample * growth->interval;
+    growth->next_time = growth->times[0];
+}
+
+bool growth_needs_events(const Growth *growth, const TapeOutline *outline) {
+    if (growth->next_time == TAPE_NEVER || outline->to - outline->from <= growth->interval / 2)
+        return false;
+    for (size_t sample = 0; sample < GROWTH_SAMPLES; sample++)
+        if (growth->times[sample] > outline->from && growth->times[sample] <= outline->to)
+            return true;
+    return false;
+}
+
+// One that starts late was zero until now.
+static uint32_t add_series(Growth *growth, uint32_t site) {
+    ARRAY_PUSH(growth->series, (GrowthSeries){.site = site});
+    return (uint32_t)growth->series.count;
+}
+
+static uint32_t series_of_site(Growth *growth, uint32_t stack) {
+    StackPosition site = sites_of(growth->sites, stack);
+    uint64_t id = stack_has_call(growth->catalog, site) ? stack_call_id(growth->catalog, site) : 0;
+    if (map_get(&growth->by_site, id) == 0)
+        map_set(&growth->by_site, id, add_series(growth, 0));
+    return map_get(&growth->by_site, id);
+}
+
+static void take_sample(Growth *growth, TallyCells *cells) {
+    for (TallyCell *cell = cells->items; cell && cell < cells->items + cells->count; cell++) {
+        if (cell->live == 0)
+            continue;
+        if (cell->series == 0)
+            cell->series = add_series(growth, series_of_site(growth, cell->stack));
+        GrowthSeries *series = &growth->series.items[cell->series - 1];
+        series->level = cell->live;
+        growth->series.items[series->site - 1].level += cell->live;
+    }
+    size_t quarter = growth->taken / PER_QUARTER;
+    bool first = growth->taken++ % PER_QUARTER == 0;
+    for (size_t index = 0; index < growth->series.count; index++) {
+        GrowthSeries *series = &growth->series.items[index];
+        uint64_t level = series->level;
+        series->lowest[quarter] = first ? level : MIN_OF(series->lowest[quarter], level);
+        series->highest[quarter] = MAX_OF(series->highest[quarter], level);
+        series->fell |= level < series->previous;
+        series->previous = level;
+        series->level = 0;
+    }
+}
+
+void growth_sample(Growth *growth, TallyCells *cells, uint64_t time, bool late) {
+    while (growth->next_time <= time && growth->taken < GROWTH_SAMPLES) {
+        if (late)
+            growth->times[growth->taken] = time;
+        take_sample(growth, cells);
+        growth->next_time =
+            growth->taken < GROWTH_SAMPLES ? growth->times[growth->taken] : TAPE_NEVER;
+    }
+}
+
+static bool grows(const GrowthSeries *series) {
+    const uint64_t *low = series->lowest, *high = series->highest;
+    if (low[1] < low[0] || low[2] < low[1] || low[3] < low[2] || low[3] - low[0] < LEAST_RISE)
+        return false;
+    // A container that doubles rises seldom, but it does so again and again, and never falls.
+    if (!series->fell)
+        return low[2] > low[0] && high[3] > low[2] && low[3] > low[1];
+    return low[2] > high[0] && low[3] > high[1] && low[3] > low[2] &&
+           low[3] - low[0] >= low[3] / LEAST_RISE_SHARE;
+}
+
+void growth_finish(Growth *growth, TallyCells *cells) {
+    uint64_t time = growth->times[GROWTH_SAMPLES - PER_QUARTER] - growth->times[0];
+    for (size_t index = 0; growth->taken == GROWTH_SAMPLES && time && index < cells->count;
+         index++) {
+        TallyCell *cell = &cells->items[index];
+        if (cell->series == 0)
+            continue;
+        const GrowthSeries *own = &growth->series.items[cell->series - 1];
+        const GrowthSeries *site = &growth->series.items[own->site - 1];
+        uint64_t first = own->lowest[0], last = own->lowest[GROWTH_QUARTERS - 1];
+        if (last > first && (grows(own) || (grows(site) && !own->fell)))
+            cell->figures.of[QUERY_GROWTH] =
+                (uint64_t)MIN_OF((double)(last - first) * 1e6 / (double)time + 0.999, 1e18);
+    }
+    free(growth->series.items);
+    map_free(&growth->by_site);
+}

@@ -1,0 +1,42 @@
+// Finds the stacks whose live bytes keep rising.
+//
+// Live bytes are sampled 16 times from 20% to 90% of the window, which leaves out start-up and
+// clean-up. A series grows if the lowest levels of its four quarters rise, clear of its own noise.
+// Stacks that rise too seldom to tell are judged together, by their site.
+#pragma once
+
+#include "query/cells.h"
+#include "query/moment.h"
+#include "query/sites.h"
+
+enum {
+    GROWTH_QUARTERS = 4,
+    GROWTH_SAMPLES = 16
+};
+
+typedef struct {
+    uint64_t lowest[GROWTH_QUARTERS], highest[GROWTH_QUARTERS];
+    uint64_t level, previous;
+    uint32_t site; // the series of a cell's site, plus 1
+    bool fell;
+} GrowthSeries;
+
+typedef struct {
+    const TapeCatalog *catalog;
+    const Sites *sites;
+    uint64_t next_time; // of the next sample; TAPE_NEVER if there is none
+    uint64_t interval, times[GROWTH_SAMPLES];
+    size_t taken;
+    ARRAY_OF(GrowthSeries) series;
+    Map by_site;
+} Growth;
+
+// Without `wanted`, or in a window of less than 50 ms, it takes no samples.
+void growth_init(Growth *growth, const TapeCatalog *catalog, const Sites *sites,
+                 const Window *window, bool wanted);
+// Whether a sample falls in the chunk, and taking it after the chunk would be too late.
+bool growth_needs_events(const Growth *growth, const TapeOutline *outline);
+// Takes the samples that are due by `time`. With `late`, they are of that very time.
+void growth_sample(Growth *growth, TallyCells *cells, uint64_t time, bool late);
+// Sets QUERY_GROWTH in the cells, and frees `growth`.
+void growth_finish(Growth *growth, TallyCells *cells);

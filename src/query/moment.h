@@ -1,0 +1,16 @@
+// Finds the place in a tape that a user means: a time since recording began, `start`, `end`,
+// `peak`, or a mark. A label alone is its first use, and `mark:LABEL#N` its Nth.
+#pragma once
+
+#include "tape/reader.h"
+
+// [from, to)
+typedef struct {
+    TapePosition from, to;
+} Window;
+
+// A time comes before all events of that microsecond, and `peak` just after the one that makes it.
+bool moment_find(Tape *tape, const char *text, TapePosition *position, Error *error);
+
+// Either moment may be NULL, for the tape's own start or end.
+bool moment_find_window(Tape *tape, const char *from, const char *to, Window *window, Error *error);

@@ -1,0 +1,132 @@
+// A stack qualifies by the runtime's calls at its inner end, up to the program's first. Those of a
+// stripped runtime have names only where they are exported, so the list holds entry points too.
+#include "query/runtime_kept.h"
+
+#include "base/text.h"
+#include "query/stack_walk.h"
+
+#include <string.h>
+
+enum {
+    UNJUDGED,
+    PROGRAM,
+    RUNTIME,
+    RUNTIME_KEEPING
+};
+
+static const char *const runtime_modules[] = {
+    "libc.so",   "libc-2.",   "ld-linux",  "ld-2.",   "libpthread", "libdl",   "libstdc++.so",
+    "libc++.so", "libc++abi", "libgcc_s.", "libnss_", "libresolv",  "libgomp."};
+
+// Each may have a prefix of underscores or GI, and any ending.
+static const char *const keeping_functions[] = {"IO_file_doallocate",
+                                                "IO_wfile_doallocate",
+                                                "IO_doallocbuf",
+                                                "IO_wdoallocbuf",
+                                                "setlocale",
+                                                "bindtextdomain",
+                                                "bind_textdomain",
+                                                "textdomain",
+                                                "dcigettext",
+                                                "dcgettext",
+                                                "dgettext",
+                                                "gettext",
+                                                "gconv_read_conf",
+                                                "gconv_load_c",
+                                                "wcsmbs_load_conv",
+                                                "tzset",
+                                                "tz_convert",
+                                                "localtime",
+                                                "gmtime",
+                                                "mktime",
+                                                "ctime",
+                                                "strftime",
+                                                "strerror",
+                                                "strsignal",
+                                                "setenv",
+                                                "putenv",
+                                                "add_to_environ",
+                                                "pthread_create",
+                                                "dl_allocate_tls",
+                                                "tls_get_addr",
+                                                "pthread_setspecific",
+                                                "pthread_atfork",
+                                                "register_atfork",
+                                                "cxa_atexit",
+                                                "cxa_thread_atexit",
+                                                "new_exitfn",
+                                                "on_exit",
+                                                "dlopen",
+                                                "dlmopen",
+                                                "dlsym",
+                                                "dlerror",
+                                                "dl_open",
+                                                "dl_catch_",
+                                                "dl_find_object",
+                                                "libc_dlopen",
+                                                "libc_unwind_link_get",
+                                                "nss_",
+                                                "getpw",
+                                                "getgr",
+                                                "gethostby",
+                                                "getservby",
+                                                "resolv_con",
+                                                "res_init",
+                                                "res_ninit",
+                                                "cxa_get_globals",
+                                                "GOMP_parallel",
+                                                "std::ios_base::Init::Init",
+                                                "std::ios_base::sync_with_stdio",
+                                                "std::locale::_S_initialize",
+                                                "std::locale::classic",
+                                                "(anonymous namespace)::pool::pool",
+                                                "GLOBAL__sub_I_eh_alloc"};
+
+static bool begins_with_any(const char *text, const char *const *prefixes, size_t count) {
+    for (size_t index = 0; index < count; index++)
+        if (strncmp(text, prefixes[index], strlen(prefixes[index])) == 0)
+            return true;
+    return false;
+}
+
+static bool keeps(const char *function) {
+    function += strspn(function, "_");
+    if (strncmp(function, "GI_", 3) == 0)
+        function += 2 + strspn(function + 2, "_");
+    return begins_with_any(function, keeping_functions, COUNT_OF(keeping_functions));
+}
+
+static uint8_t judge(const TapeCatalog *catalog, const TapeFrame *frame) {
+    if (frame->module == TAPE_NONE ||
+        !begins_with_any(text_base_name(catalog->modules.items[frame->module].path),
+                         runtime_modules, COUNT_OF(runtime_modules)))
+        return PROGRAM;
+    for (uint32_t index = 0; index < frame->symbol_count; index++) {
+        const char *function = catalog->symbols.items[frame->first_symbol + index].function;
+        if (function && keeps(function))
+            return RUNTIME_KEEPING;
+    }
+    return RUNTIME;
+}
+
+void runtime_kept_init(RuntimeKept *kept, const TapeCatalog *catalog) {
+    *kept = (RuntimeKept){catalog, memory_zeroed(catalog->frames.count, 1)};
+}
+
+void runtime_kept_free(RuntimeKept *kept) {
+    free(kept->frames);
+}
+
+bool runtime_kept_has(RuntimeKept *kept, uint32_t stack) {
+    const TapeCatalog *catalog = kept->catalog;
+    uint32_t at = stack;
+    for (; stack_has_call(catalog, (StackPosition){at, 0}); at = catalog->stacks.items[at].parent) {
+        uint8_t *verdict = &kept->frames[catalog->stacks.items[at].frame];
+        if (*verdict == UNJUDGED)
+            *verdict = judge(catalog, stack_frame(catalog, at));
+        if (*verdict != RUNTIME)
+            return *verdict == RUNTIME_KEEPING;
+    }
+    // None of the program's code is on it: the runtime is starting up.
+    return at != stack;
+}
