@@ -1,0 +1,1 @@
+heaptape_module(import SOURCES import.c USES heaptape_tape)
