@@ -62,7 +62,19 @@ static inline size_t cursor_left(const Cursor *cursor) {
     return (size_t)(cursor->end - cursor->next);
 }
 
-static inline uint64_t cursor_varint(Cursor *cursor) {
+static ALWAYS_INLINE uint64_t cursor_varint(Cursor *cursor) {
+    if (LIKELY(cursor_left(cursor) >= sizeof(uint32_t))) {
+        // Lengths of up to four bytes, without a branch on which it is.
+        const uint8_t *next = cursor->next;
+        uint32_t word = next[0] | next[1] << 8 | next[2] << 16 | (uint32_t)next[3] << 24;
+        uint32_t ends = ~word & 0x80808080U;
+        if (LIKELY(ends != 0)) {
+            cursor->next += __builtin_ctz(ends) / 8 + 1;
+            word &= ends ^ (ends - 1);
+            return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
+                   (word >> 3 & 0xfe00000);
+        }
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; LIKELY(cursor->next < cursor->end) && shift < 64; shift += 7) {
         uint8_t byte = *cursor->next++;

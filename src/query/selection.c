@@ -40,22 +40,24 @@ static void note_old_ends(void *context, const TapeBatch *batch) {
     const TapeOutline *outline = batch->outline;
     for (size_t index = 0; index < batch->count; index++) {
         const TapeEvent *event = &batch->events[index];
-        if (event->block < outline->first_block && event->kind != TAPE_UNKNOWN_FREE)
+        tape_prefetch_after(event);
+        if (event->kind == TAPE_RELEASE ||
+            (event->kind == TAPE_FREE && event->block < outline->first_block))
             note_end(selection, event,
                      outline->first_event + (batch->detail == TAPE_EVENTS ? index : 0));
     }
 }
 
 void selection_begin_batch(Selection *selection, const TapeBatch *batch) {
-    const TapeOutline *outline = batch->outline;
-    if (!selection->defers_recent || batch->detail < TAPE_EVENTS)
-        return;
-    for (size_t index = 0; index < batch->count; index++) {
-        const TapeEvent *event = &batch->events[index];
-        if ((event->kind == TAPE_FREE || event->kind == TAPE_RELEASE) &&
-            event->block >= outline->first_block)
-            note_end(selection, event, outline->first_event + index);
+    Selection copy = *selection;
+    const QueryFilter filter = *selection->filter;
+    copy.filter = &filter; // which the compiler then knows not to change
+    for (size_t index = 0; copy.defers_recent && index < batch->recent_free_count; index++) {
+        size_t position = batch->recent_frees[index];
+        tape_prefetch_after(&batch->events[position]);
+        note_end(&copy, &batch->events[position], batch->outline->first_event + position);
     }
+    selection->opposite = copy.opposite;
 }
 
 static void note_lifetimes(void *context, const TapeBatch *batch) {
@@ -67,6 +69,7 @@ static void note_lifetimes(void *context, const TapeBatch *batch) {
     births_begin_chunk(&pass->births, batch->outline);
     for (size_t index = 0; index < batch->count; index++) {
         const TapeEvent *event = &batch->events[index];
+        tape_prefetch_after(event);
         if (event->kind == TAPE_UNKNOWN_FREE || event->block >= selection->window.to.block)
             continue;
         bool before = selection_accepts_fate(selection, event, TAPE_NEVER, false), after;

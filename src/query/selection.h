@@ -17,7 +17,7 @@ typedef struct {
     bool *threads;    // by thread; NULL selects all
     bool *suppressed; // by stack; NULL if none is
     bool by_fate;
-    bool defers_recent; // blocks that end in their own chunk are noted only once that is read
+    bool defers_recent; // blocks that are freed in their own chunk are noted only once that is read
     BlockSet opposite;
 } Selection;
 

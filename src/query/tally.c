@@ -137,6 +137,7 @@ static ALWAYS_INLINE void count_events(Pass *pass, Phase phase, const TapeBatch 
     const bool by_lifetime = pass->index.by_lifetime, all = selection_is_everything(&selection);
     for (size_t index = first; index < limit; index++) {
         const TapeEvent *event = &batch->events[index];
+        tape_prefetch_after(event);
         if (UNLIKELY(event->kind == TAPE_UNKNOWN_FREE)) {
             tally->unknown_frees += phase == INSIDE;
             continue;

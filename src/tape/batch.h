@@ -52,9 +52,16 @@ typedef struct {
     TapeDetail detail;
     const TapeEvent *events;
     size_t count;
+    const uint32_t *recent_frees; // where among all events the frees stand that are no old ends
+    size_t recent_free_count;
     const TapeCell *cells;
     size_t cell_count;
     const TapePiece *pieces;
     size_t piece_count;
     Cursor addresses; // still encoded
 } TapeBatch;
+
+// A batch is larger than a core's cache, and often comes from another core.
+static ALWAYS_INLINE void tape_prefetch_after(const TapeEvent *event) {
+    __builtin_prefetch((const void *)((uintptr_t)event + 2048));
+}

@@ -3,6 +3,11 @@
 
 #include "tape/event_totals.h"
 
+typedef struct {
+    uint64_t size;
+    uint32_t stack, thread;
+} DecodedBlock;
+
 // The buffers behind a batch, for one thread. Zero is ready for use.
 typedef struct {
     Buffer payload;
@@ -11,7 +16,9 @@ typedef struct {
     TapeCells cells;
     TapePieces pieces;
     ARRAY_OF(TapeEvent) events;
-    ARRAY_OF(uint32_t) allocations; // where each of the chunk's blocks stands in `events`
+    ARRAY_OF(uint32_t) recent_frees;
+    ARRAY_OF(DecodedBlock) blocks; // of this chunk
+    ARRAY_OF(uint64_t) block_times;
 } EventDecoder;
 
 // The columns that a detail needs: from the first, up to but not including the limit.
