@@ -2,11 +2,13 @@
 add_library(heaptape-agent SHARED
   events.c ring.c session.c strings.c thread.c
   unwind/cfi.c unwind/expression.c unwind/full.c unwind/rules.c unwind/unwind.c
+  linux/annotations.c linux/notes.c
   linux/bindings.c linux/connection.c linux/dynamic.c linux/entry_points.c linux/exec.c
   linux/malloc.c linux/modules.c linux/process.c linux/redirect.c linux/shell.c linux/startup.c
   linux/system.c linux/threads.c linux/thunks.S linux/verify.c
   ../wire/linux/environment.c ../wire/linux/mapping.c ../wire/linux/program.c)
 heaptape_common(heaptape-agent)
+target_include_directories(heaptape-agent PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(heaptape-agent PROPERTIES
   C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const Command *const commands[] = {&record_command, &report_command, &symbolize_command};
+static const Command *const commands[] = {&record_command, &mark_command, &report_command,
+                                          &symbolize_command};
 static int failure_status = STATUS_ERROR;
 
 static void out_of_memory(void) {

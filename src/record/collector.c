@@ -94,6 +94,15 @@ bool collector_round(Collector *collector) {
     return any;
 }
 
+bool collector_mark(Collector *collector, uint32_t pid, const char *label) {
+    const Process *process = processes_find(collector, &collector->by_pid, pid);
+    if (pid != 0 ? !process || process->ended : collector->processes.count == 0)
+        return false;
+    tape_writer_mark(collector->writer, process ? process->index : 0, label, collector->clock.time);
+    flush(collector);
+    return true;
+}
+
 const RecordTotals *collector_totals(Collector *collector) {
     RecordTotals *totals = &collector->totals;
     totals->time = collector->clock.time;

@@ -15,6 +15,10 @@ void collector_expect(Collector *collector, uint32_t pid, const char *path);
 // Reads all that agents have sent. Returns whether there was anything.
 bool collector_round(Collector *collector);
 
+// Names the end of the last round. Returns false unless `pid` is a running process of the
+// recording, or 0, which stands for the first.
+bool collector_mark(Collector *collector, uint32_t pid, const char *label);
+
 const RecordTotals *collector_totals(Collector *collector);
 // Whether a program has been started that may be just about to report.
 bool collector_expects_more(const Collector *collector);

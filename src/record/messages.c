@@ -108,6 +108,9 @@ static bool apply_to_process(Collector *collector, Process *process, WireMessage
         process->exiting = true;
         processes_sample(collector, process);
         return true;
+    case WIRE_MARK:
+        tape_writer_mark(collector->writer, process->index, message->text, collector->clock.time);
+        return true;
     case WIRE_BLIND_SPOT:
         note_blind_spot(collector, process, message->blind_spot);
         return true;

@@ -24,6 +24,7 @@ enum {
     WIRE_MAX_FRAMES = 8192, // beyond these, a stack has one more: a marker
     WIRE_MAX_TEXT = 8192,
     WIRE_MAX_COMMAND = 4096,
+    WIRE_MAX_LABEL = 1024,
     WIRE_MAX_BUILD_ID = 64
 };
 
@@ -51,6 +52,7 @@ typedef enum {
     WIRE_EXEC_FAILED, // WireExec
     WIRE_EXITING,     // nothing
     WIRE_BLIND_SPOT,  // uint32_t, a WireBlindSpot
+    WIRE_MARK,        // nothing; label
     WIRE_MESSAGE_TYPES
 } WireMessage;
 

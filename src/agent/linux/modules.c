@@ -1,6 +1,7 @@
 #include "agent/linux/modules.h"
 
 #include "agent/linux/dynamic.h"
+#include "agent/linux/notes.h"
 #include "agent/linux/startup.h"
 #include "agent/system.h"
 #include "agent/unwind/code.h"
@@ -82,22 +83,6 @@ static bool find_segments(const FoundObject *found, struct dl_phdr_info *module)
     return true;
 }
 
-static void read_build_id(const uint8_t *note, size_t size, size_t alignment, WireModule *module) {
-    const uint8_t *end = note + size;
-    while (note + sizeof(Elf64_Nhdr) <= end) {
-        const Elf64_Nhdr *header = (const Elf64_Nhdr *)note;
-        const uint8_t *bytes =
-            note + ((sizeof *header + header->n_namesz + alignment - 1) & -alignment);
-        if (header->n_type == NT_GNU_BUILD_ID && header->n_namesz == 4 &&
-            header->n_descsz <= WIRE_MAX_BUILD_ID && bytes + header->n_descsz <= end &&
-            strncmp((const char *)(header + 1), "GNU", 4) == 0) {
-            module->build_id_size = header->n_descsz;
-            memcpy(module->build_id, bytes, header->n_descsz);
-        }
-        note = bytes + ((header->n_descsz + alignment - 1) & -alignment);
-    }
-}
-
 static void read_segments(const struct dl_phdr_info *loaded, WireModule *module) {
     CodeRange extent = dynamic_extent(loaded);
     module->start = extent.start / PAGE * PAGE;
@@ -106,12 +91,11 @@ static void read_segments(const struct dl_phdr_info *loaded, WireModule *module)
     if (first)
         module->first_mapping_end =
             (loaded->dlpi_addr + first->p_vaddr + first->p_filesz + PAGE - 1) / PAGE * PAGE;
-    for (size_t index = 0; index < loaded->dlpi_phnum; index++) {
-        const Elf64_Phdr *segment = &loaded->dlpi_phdr[index];
-        uintptr_t address = loaded->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_NOTE && system_readable(address))
-            read_build_id((const uint8_t *)address, segment->p_filesz,
-                          segment->p_align == 8 ? 8 : 4, module);
+    size_t size;
+    const uint8_t *build_id = notes_find(loaded, "GNU", NT_GNU_BUILD_ID, &size);
+    if (build_id && size <= WIRE_MAX_BUILD_ID) {
+        module->build_id_size = (uint32_t)size;
+        memcpy(module->build_id, build_id, size);
     }
 }
 

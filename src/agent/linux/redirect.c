@@ -1,5 +1,6 @@
 #include "agent/linux/redirect.h"
 
+#include "agent/linux/annotations.h"
 #include "agent/linux/dynamic.h"
 #include "agent/linux/entry_points.h"
 #include "wire/linux/syscall.h"
@@ -175,6 +176,7 @@ static void inspect_program(const struct dl_phdr_info *module) {
 static int redirect_initial(struct dl_phdr_info *module, size_t size, void *context) {
     (void)size, (void)context;
     loads_seen = module->dlpi_adds;
+    annotations_connect(module);
     if (loader)
         redirect_definitions(module, true);
     else
@@ -203,8 +205,10 @@ static int count_modules(struct dl_phdr_info *module, size_t size, void *context
 static int redirect_new(struct dl_phdr_info *module, size_t size, void *context) {
     (void)size;
     NewModules *found = context;
-    if (found->index++ > 0 && found->index + (module->dlpi_adds - loads_seen) > found->count)
+    if (found->index++ > 0 && found->index + (module->dlpi_adds - loads_seen) > found->count) {
+        annotations_connect(module);
         redirect_definitions(module, false);
+    }
     if (found->index == found->count)
         loads_seen = found->loads;
     return 0;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "record/collector.h"
+#include "record/control.h"
 #include "record/linux/agent_file.h"
 #include "record/linux/door.h"
 #include "record/linux/launch.h"
@@ -26,6 +27,7 @@ typedef struct {
     const RecordOptions *options;
     const RecordObserver *observer;
     Door *door;
+    Control *control;
     AgentFile agent;
     Launch launch;
     Output output;
@@ -63,6 +65,9 @@ static bool open_collector(Recording *recording, Error *error) {
     arena_header(recording->arena)->follow_children = options->follow_children;
     arena_header(recording->arena)->verify_stacks = options->verify_stacks;
     if (!door_open(recording->door, recording->arena, options->follow_children ? 0 : pid, error))
+        return false;
+    recording->control = control_open(error);
+    if (!recording->control)
         return false;
     Output *output = &recording->output;
     TapeWriter *writer =
@@ -122,6 +127,16 @@ static bool keep_waiting(Recording *recording, uint64_t time) {
     return true;
 }
 
+static ControlReply serve(void *context, const ControlRequest *request) {
+    Collector *collector = ((Recording *)context)->collector;
+    uint32_t pid = request->pid == (uint32_t)getpid() ? 0 : request->pid;
+    ControlReply reply = {CONTROL_UNKNOWN, collector_totals(collector)->time};
+    if (request->verb == CONTROL_MARK)
+        reply.verdict =
+            collector_mark(collector, pid, request->label) ? CONTROL_DONE : CONTROL_NOT_MINE;
+    return reply;
+}
+
 static void record(Recording *recording) {
     const RecordOptions *options = recording->options;
     Collector *collector = recording->collector;
@@ -131,7 +146,9 @@ static void record(Recording *recording) {
         uint64_t visits = door_visits(recording->door);
         bool ended = launch_wait(&recording->launch, false);
         bool unused = ended && !arena_in_use(recording->arena);
+        control_listen(recording->control);
         bool busy = collector_round(collector);
+        control_answer(recording->control, serve, recording);
         if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
             recording->others_run = false;
         const RecordTotals *totals = collector_totals(collector);
@@ -152,9 +169,12 @@ static void record(Recording *recording) {
 static void close_arena(Recording *recording) {
     if (recording->door)
         door_close(recording->door);
+    if (recording->control)
+        control_close(recording->control);
     if (recording->arena)
         arena_close(recording->arena);
     recording->door = NULL;
+    recording->control = NULL;
     recording->arena = NULL;
 }
 

@@ -1,0 +1,72 @@
+/* Lets a program tell heaptape what it is doing. It needs no library: copy this file, or include
+ * it. While nothing records, a call costs one load and one predictable branch. It works in C and
+ * C++, on any thread, in a signal handler, and in a stripped program.
+ *
+ * With HEAPTAPE_DISABLE defined, or on a system that heaptape does not support, calls do nothing.
+ */
+#ifndef HEAPTAPE_ANNOTATE_H
+#define HEAPTAPE_ANNOTATE_H
+
+#include <stddef.h>
+
+/* Names that end in an underscore are private. Programs that were built with them keep working. */
+
+#define HEAPTAPE_MARK_ 1U
+
+#if defined(__GNUC__) && defined(__linux__) && defined(__x86_64__) && defined(__LP64__) &&         \
+    !defined(HEAPTAPE_DISABLE)
+
+/* Each executable and library has one such pointer. heaptape finds it through an ELF note, which
+ * holds its distance, and sets it. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern void (*volatile heaptape_hook_)(unsigned, const char *, const void *, size_t)
+    __attribute__((visibility("hidden")));
+#ifdef __cplusplus
+}
+#endif
+
+__asm__(".hidden heaptape_hook_\n"
+        ".comm heaptape_hook_, 8, 8\n"
+        ".pushsection .note.heaptape, \"a\", @note\n"
+        ".balign 4\n"
+        ".long 9, 8, 1\n"
+        ".asciz \"heaptape\"\n"
+        ".balign 4\n"
+        ".quad heaptape_hook_ - .\n"
+        ".popsection\n");
+
+#define HEAPTAPE_INLINE_ static __inline__ __attribute__((always_inline, unused))
+
+HEAPTAPE_INLINE_ void heaptape_tell_(unsigned what, const char *name, const void *block,
+                                     size_t size) {
+    void (*hook)(unsigned, const char *, const void *, size_t) = heaptape_hook_;
+    if (__builtin_expect(!!hook, 0))
+        hook(what, name, block, size);
+}
+
+#else
+
+#if defined(__GNUC__)
+#define HEAPTAPE_INLINE_ static __inline__ __attribute__((unused))
+#elif defined(_MSC_VER)
+#define HEAPTAPE_INLINE_ static __inline
+#else
+#define HEAPTAPE_INLINE_ static inline
+#endif
+
+HEAPTAPE_INLINE_ void heaptape_tell_(unsigned what, const char *name, const void *block,
+                                     size_t size) {
+    (void)what, (void)name, (void)block, (void)size;
+}
+
+#endif
+
+/* Names this moment, for --from, --to and --at. A label may be used many times. The text is copied,
+ * up to 1,024 bytes. */
+HEAPTAPE_INLINE_ void heaptape_mark(const char *label) {
+    heaptape_tell_(HEAPTAPE_MARK_, label, label, 0);
+}
+
+#endif
