@@ -47,6 +47,12 @@ def cost(command: list[str]) -> Cost:
     return Cost(wall, sum(after[2:4]) - sum(before[2:4]))
 
 
+def with_peak(command: list[str]) -> tuple[float, float]:
+    """Returns the seconds, and the most megabytes that any one process had resident."""
+    seconds = cost(["/usr/bin/time", "-o", "peak.txt", "-f", "%M", *command]).wall
+    return seconds, int(Path("peak.txt").read_text()) * 1024 / 1e6
+
+
 def recorded_allocations(tape: str) -> int:
     """Exits if the tape is incomplete: no figure counts then."""
     report = json.loads(output([HEAPTAPE, "report", tape, "--format", "json"]))

@@ -17,7 +17,7 @@ WORKLOADS = {
     "churn-4": ["./churn", "4", "5000000", "50000"],
     "churn-16": ["./churn", "16", "5000000", "50000"],
 }
-MEAN_GAIN, LEAST_GAIN, MOST_SIZE_RATIO = 5.0, 2.5, 3.0
+MEAN_GAIN, LEAST_GAIN, MOST_SIZE_RATIO, REPORT_SPEED_UP = 5.0, 2.5, 3.0, 5.0
 SMALLEST_ADDED_SHARE = 0.02  # of the bare time; anything less is noise
 
 
@@ -83,6 +83,8 @@ def main() -> int:
         check(f"mean gain of {MEAN_GAIN} or more", mean.gain >= MEAN_GAIN),
         check(f"each gain {LEAST_GAIN} or more", all(each.gain >= LEAST_GAIN for each in results)),
         check(f"mean size ratio of {MOST_SIZE_RATIO} or less", mean.size <= MOST_SIZE_RATIO),
+        check(f"mean report speed-up of {REPORT_SPEED_UP} or more",
+              mean.report_speed >= REPORT_SPEED_UP),
     ]
     return 0 if all(verdicts) else 1
 

@@ -4,17 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from measure import HEAPTAPE, check, cost, recorded_allocations, scratch_folder
+from measure import HEAPTAPE, check, recorded_allocations, scratch_folder, with_peak
 
 LIVE_BLOCKS = 50_000
 MOST_GROWTH = 1.15
 MOST_REPORT_MEGABYTES = 1000
-
-
-def with_peak(command: list[str]) -> tuple[float, float]:
-    """Returns the seconds, and the most megabytes that any one process had resident."""
-    seconds = cost(["/usr/bin/time", "-o", "peak.txt", "-f", "%M", *command]).wall
-    return seconds, int(Path("peak.txt").read_text()) * 1024 / 1e6
 
 
 def measure(millions: int) -> tuple[float, float]:
