@@ -8,6 +8,7 @@
 
 enum {
     COMPRESSION_LEVEL = 3,
+    EVENT_COMPRESSION_LEVEL = 1, // level 3 saves 3% of their size, in two to three times the time
     LEAST_WORTH_COMPRESSING = 64,
     CHECKED_SIZE = 28 // of either header
 };
@@ -67,15 +68,15 @@ void chunk_free(Chunk *chunk) {
     free(chunk);
 }
 
-static void pack_part(ChunkCodec *codec, const Buffer *part, Buffer *out) {
+static void pack_part(ChunkCodec *codec, const Buffer *part, int level, Buffer *out) {
     buffer_put_varint(out, part->size);
     if (part->size >= LEAST_WORTH_COMPRESSING && !codec->packer)
         codec->packer = ZSTD_createCCtx();
     if (part->size >= LEAST_WORTH_COMPRESSING && codec->packer) {
         size_t room = ZSTD_compressBound(part->size);
         uint8_t *packed = buffer_reserve(&codec->scratch, room);
-        size_t size = ZSTD_compressCCtx(codec->packer, packed, room, part->bytes, part->size,
-                                        COMPRESSION_LEVEL);
+        size_t size =
+            ZSTD_compressCCtx(codec->packer, packed, room, part->bytes, part->size, level);
         if (!ZSTD_isError(size) && size < part->size) {
             buffer_put_sized(out, packed, size);
             return;
@@ -92,7 +93,8 @@ void chunk_pack(ChunkCodec *codec, const Chunk *chunk, Buffer *out) {
     while (count > 0 && chunk->parts[count - 1].size == 0)
         count--;
     for (size_t part = 0; part < count; part++)
-        pack_part(codec, &chunk->parts[part], out);
+        pack_part(codec, &chunk->parts[part],
+                  chunk->kind == CHUNK_EVENTS ? EVENT_COMPRESSION_LEVEL : COMPRESSION_LEVEL, out);
     uint8_t *header = out->bytes;
     size_t payload_size = out->size - CHUNK_HEADER_SIZE;
     store(header, chunk->kind, 4);
