@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "import/import.h"
 #include "os/os.h"
 #include "symbols/resymbolize.h"
 #include "symbols/tape_edit.h"
@@ -177,6 +178,12 @@ static bool save(const Request *request, TapeEdit *edit, const ModuleOutcome *ou
 }
 
 static bool symbolize(const Request *request, Error *error) {
+    if (import_would_convert(request->path))
+        return error_set(error,
+                         "cannot symbolize %s: it is a heaptrack or winheaptrack file, which keeps "
+                         "neither load addresses nor build ids. Record the program with 'heaptape "
+                         "record' instead.",
+                         request->path);
     TapeEdit edit;
     if (!tape_edit_open(&edit, request->path, show_reading, error))
         return false;

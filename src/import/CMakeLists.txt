@@ -1,1 +1,2 @@
-heaptape_module(import SOURCES import.c USES heaptape_tape)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+heaptape_module(import SOURCES ${sources} USES heaptape_tape PkgConfig::ZSTD ZLIB::ZLIB)

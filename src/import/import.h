@@ -6,3 +6,6 @@
 
 // As tape_open.
 Tape *import_open(const char *path, const Progress *progress, Error *error);
+
+// Whether the file begins like another tool's, and so is no tape that could be edited.
+bool import_would_convert(const char *path);
