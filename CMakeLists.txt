@@ -12,6 +12,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # the modules also go into libheaptape
 
 include(GNUInstallDirs)
 include(cmake/Modules.cmake)
@@ -23,7 +24,7 @@ pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Each folder may use only those listed before it.
-foreach(folder base os wire agent tape symbols record import query cli)
+foreach(folder base os wire agent tape symbols record import query library cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -17,12 +17,53 @@ static void print_option(const Option *option) {
     }
 }
 
-static void print_help(const OptionTable *table) {
+static bool table_has(const OptionTable *table, const char *name) {
+    for (size_t index = 0; index < table->count; index++)
+        if (strcmp(table->options[index].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void print_help(const OptionReader *reader) {
+    const OptionTable *table = reader->table;
     printf("%s\nOptions:\n", table->introduction);
     for (size_t index = 0; index < table->count; index++)
         print_option(&table->options[index]);
     print_option(&(Option){"--help", 'h', NULL, "Show this help."});
+    for (size_t number = 0; number < OPTION_MOST_GROUPS && reader->groups[number]; number++) {
+        const OptionGroup *group = reader->groups[number];
+        printf("\n%s:\n", group->heading);
+        for (size_t index = 0; index < group->count; index++)
+            if (!table_has(table, group->options[index].name))
+                print_option(&group->options[index]);
+    }
     printf("\nExamples:\n%s", table->examples);
+}
+
+// Counts through the table and then the groups. Returns NULL after the last.
+static const Option *option_at(const OptionReader *reader, size_t index) {
+    if (index < reader->table->count)
+        return &reader->table->options[index];
+    index -= reader->table->count;
+    for (size_t number = 0; number < OPTION_MOST_GROUPS && reader->groups[number]; number++) {
+        if (index < reader->groups[number]->count)
+            return &reader->groups[number]->options[index];
+        index -= reader->groups[number]->count;
+    }
+    return NULL;
+}
+
+static void refuse(const OptionReader *reader, const char *argument, Error *error) {
+    const OptionTable *table = reader->table;
+    char valid[1024] = "";
+    const Option *option;
+    for (size_t index = 0; (option = option_at(reader, index)); index++) {
+        size_t used = strlen(valid);
+        if (index < table->count || !table_has(table, option->name))
+            snprintf(valid + used, sizeof valid - used, "%s, ", option->name);
+    }
+    error_set(error, "%s has no option '%s'. Choose from: %s--help.", table->command, argument,
+              valid);
 }
 
 // On a match, `*attached` is the value inside the same argument, or NULL.
@@ -59,16 +100,17 @@ int options_next(OptionReader *reader, const char **value, Error *error) {
     const char *argument = *value = *reader->arguments++;
     if (reader->only_operands || argument[0] != '-' || argument[1] == '\0')
         return OPTION_OPERAND;
-    const OptionTable *table = reader->table;
     if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
-        print_help(table);
+        print_help(reader);
         return OPTION_HELP;
     }
-    for (size_t index = 0; index < table->count; index++)
-        if (matches(&table->options[index], argument, value))
-            return take_value(reader, &table->options[index], value, error) ? (int)index
-                                                                            : OPTION_ERROR;
-    error_set(error, "%s has no option '%s'. See 'heaptape %s --help'.", table->command, argument,
-              table->command);
+    for (size_t index = 0; (reader->shared = option_at(reader, index)); index++) {
+        if (!matches(reader->shared, argument, value))
+            continue;
+        if (!take_value(reader, reader->shared, value, error))
+            return OPTION_ERROR;
+        return index < reader->table->count ? (int)index : OPTION_SHARED;
+    }
+    refuse(reader, argument, error);
     return OPTION_ERROR;
 }

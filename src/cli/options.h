@@ -20,10 +20,23 @@ typedef struct {
     size_t count;
 } OptionTable;
 
-// Set `table` and `arguments`, which ends with NULL, and leave the rest zero.
+// Options that several commands have, under a heading of their own in the help.
+typedef struct {
+    const char *heading;
+    const Option *options;
+    size_t count;
+} OptionGroup;
+
+enum {
+    OPTION_MOST_GROUPS = 2
+};
+
+// Set `table`, `arguments`, which ends with NULL, and any `groups`, and leave the rest zero.
 typedef struct {
     const OptionTable *table;
-    char **arguments; // those not yet read
+    char **arguments;                              // those not yet read
+    const OptionGroup *groups[OPTION_MOST_GROUPS]; // the table hides an option of the same name
+    const Option *shared;                          // after OPTION_SHARED
     bool only_operands;
 } OptionReader;
 
@@ -31,7 +44,8 @@ enum {
     OPTION_END = -1,
     OPTION_OPERAND = -2,
     OPTION_HELP = -3, // -h or --help; the help has been printed
-    OPTION_ERROR = -4
+    OPTION_ERROR = -4,
+    OPTION_SHARED = -5 // one of a group
 };
 
 // Returns the next option's index in the table, or one of the values above. Accepts `--name VALUE`,

@@ -108,6 +108,24 @@ void grouping_free(Grouping *grouping) {
     string_pool_free(&grouping->labels);
 }
 
+char *grouping_key_text(const Grouping *grouping, const TapeCatalog *catalog, const QueryRow *row,
+                        QueryKey key) {
+    uint32_t value = row->keys[key];
+    switch (key) {
+    case QUERY_KEY_TYPE:
+        return memory_copy_text(query_type_name((QueryType)value));
+    case QUERY_KEY_PROCESS:
+        return memory_copy_text(catalog->processes.items[value].name);
+    case QUERY_KEY_THREAD:
+        return memory_copy_text(catalog->threads.items[value].name);
+    case QUERY_KEY_SIZE:
+    case QUERY_KEY_LIFETIME:
+        return memory_format("%" PRIu64, query_class_start(value));
+    default:
+        return memory_copy_text(grouping_label(grouping, row, key));
+    }
+}
+
 // qsort passes no context, so each row's rank is spelled out beside it.
 typedef struct {
     uint64_t criteria[4];

@@ -27,6 +27,11 @@ void grouping_free(Grouping *grouping);
 // Largest first; ties go by size, then count, then first appearance on the tape.
 void grouping_sort(Grouping *grouping, QueryColumn column);
 
+// Returns a row's key, other than the stack, as a new string. A process or thread gives its name,
+// and a size or lifetime the start of its class, in bytes or microseconds.
+char *grouping_key_text(const Grouping *grouping, const TapeCatalog *catalog, const QueryRow *row,
+                        QueryKey key);
+
 // For a heap, module, function or line.
 static inline const char *grouping_label(const Grouping *grouping, const QueryRow *row,
                                          QueryKey key) {

@@ -48,6 +48,10 @@ void pattern_free(Pattern *pattern) {
     free(pattern);
 }
 
+const char *pattern_source(const Pattern *pattern) {
+    return pattern->source;
+}
+
 static int match(Pattern *pattern, const char *text, uint32_t options) {
     return pcre2_match(pattern->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, options,
                        pattern->match, NULL);

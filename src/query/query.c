@@ -10,12 +10,34 @@ bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what,
                      catalog->origin, what);
 }
 
+bool query_require_column(const TapeCatalog *catalog, const Query *query, QueryColumn column,
+                          Error *error) {
+    if (column == QUERY_SHORT_LIVED)
+        return query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error);
+    return column != QUERY_GROWTH ||
+           !(query->skip_growth || query_has_key(&query->keys, QUERY_KEY_TYPE) ||
+             query_has_key(&query->keys, QUERY_KEY_LIFETIME)) ||
+           error_set(error, "growth is not worked out for single blocks, types or lifetimes. Group "
+                            "by other keys, or sort by impact.");
+}
+
+bool query_owner_id(const TapeCatalog *catalog, QueryKey key, uint32_t index, uint64_t *id) {
+    if (key == QUERY_KEY_PROCESS && !(catalog->lacks & TAPE_LACKS_PROCESS_IDS))
+        *id = catalog->processes.items[index].pid;
+    else if (key == QUERY_KEY_THREAD && !(catalog->lacks & TAPE_LACKS_THREADS))
+        *id = catalog->threads.items[index].tid;
+    else
+        return false;
+    return true;
+}
+
 static bool can_answer(const TapeCatalog *catalog, const Query *query, Error *error) {
     const QueryFilter *filter = &query->filter;
     bool threads = filter->thread || query_has_key(&query->keys, QUERY_KEY_THREAD);
     bool lifetimes = filter->lifetime.given || query_has_key(&query->keys, QUERY_KEY_LIFETIME);
     return (!threads || query_require(catalog, TAPE_LACKS_THREADS, "threads", error)) &&
-           (!lifetimes || query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error));
+           (!lifetimes || query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error)) &&
+           query_require_column(catalog, query, query->sort, error);
 }
 
 static void find_runtime_kept(Tally *tally, const TapeCatalog *catalog, bool apart) {

@@ -23,6 +23,14 @@ void query_result_free(QueryResult *result);
 // Fails, and says that the tape cannot tell `what`, if it lacks any of these TAPE_LACKS bits.
 bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what, Error *error);
 
+// Fails, and says why, for a column that stays zero because this tape or query cannot tell.
+bool query_require_column(const TapeCatalog *catalog, const Query *query, QueryColumn column,
+                          Error *error);
+
+// Gives the system's id of the process or thread at `index`. False for any other key, and where
+// the tape lacks it.
+bool query_owner_id(const TapeCatalog *catalog, QueryKey key, uint32_t index, uint64_t *id);
+
 // Returns a new array that says, by module, whether the answer suffers from its lack of symbols:
 // a site in it has no name, or its file could not be read and it is on some stack.
 bool *query_modules_lacking_symbols(const QueryResult *result);

@@ -104,16 +104,16 @@ static bool add_wrapper(Query *query, const char *value, Error *error) {
 
 static bool check_table(const char *value, Error *error) {
     static const char *const tables[] = {"heap"};
-    return query_find_name(tables, COUNT_OF(tables), value, strlen(value), "table of this tape",
-                           error) >= 0;
+    return query_find_name(tables, COUNT_OF(tables), value, strlen(value),
+                           "table that this version records", error) >= 0;
 }
 
 // clang-format off
 enum { TABLE, FROM, TO, AT, TYPE, LEAKED, STACK, FOCUS, SIZE, LIFETIME, PROCESS, THREAD, HEAP,
-       SUPPRESSIONS, WRAPPER, GROUP_BY, SORT };
+       TAG, SUPPRESSIONS, WRAPPER, GROUP_BY, SORT };
 static const char *const options[] = {
     "table", "from", "to", "at", "type", "leaked", "stack", "focus", "size", "lifetime", "process",
-    "thread", "heap", "suppressions", "wrapper", "group-by", "sort"};
+    "thread", "heap", "tag", "suppressions", "wrapper", "group-by", "sort"};
 // clang-format on
 
 bool query_set(Query *query, const char *option, const char *value, Error *error) {
@@ -153,6 +153,9 @@ bool query_set(Query *query, const char *option, const char *value, Error *error
         return add_to_list(&filter->thread, option, value, error);
     case HEAP:
         return add_to_list(&filter->heap, option, value, error);
+    case TAG:
+        return error_set(error, "there is no tag '%s': this version of heaptape records no tags.",
+                         value);
     case SUPPRESSIONS:
         return suppressions_load(&filter->suppressions, value, error);
     case WRAPPER:
