@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    WORDS_PER_LINE = 8,
     WORDS_BETWEEN_PAUSES = 256,
     WORDS_TO_GIVE = 4096 // at once, so that the writer's core can keep the line that says so
 };
@@ -60,6 +61,10 @@ bool reader_continue(Reader *reader) {
     uint32_t end = at <= reader->head ? reader->head : WIRE_RING_WORDS - 1;
     reader->end = words + end;
     reader->pause = words + MIN_OF(end, at + WORDS_BETWEEN_PAUSES);
+    // The lines come from the writer's core. These are for the time after the next pause.
+    for (uint32_t word = at + WORDS_BETWEEN_PAUSES;
+         word < MIN_OF(end, at + 2 * WORDS_BETWEEN_PAUSES); word += WORDS_PER_LINE)
+        __builtin_prefetch(words + word);
     reader->broken |= at == end && at != reader->head;
     return at < end;
 }

@@ -39,12 +39,21 @@ static ALWAYS_INLINE uintptr_t rule_bp_offset(uint32_t rule) {
     return (uintptr_t)(rule >> RULE_BP_SHIFT & RULE_BP_MASK) * 8;
 }
 
-// Returns the rule if it is cached in the first place, and otherwise 0.
-static ALWAYS_INLINE uint32_t rules_peek(uintptr_t ip) {
+// The rule if it is cached in the first place, and otherwise 0 or a number of more than RULE_BITS.
+static ALWAYS_INLINE uint64_t rules_peek_unchecked(uintptr_t ip) {
     uint64_t entry =
         atomic_load_explicit(&rules_cache[ip % (1 << RULES_INDEX_BITS)], memory_order_acquire);
-    return LIKELY(entry >> RULE_BITS == ip >> RULES_INDEX_BITS) ? entry & ((1U << RULE_BITS) - 1)
-                                                                : 0;
+    return entry ^ (ip >> RULES_INDEX_BITS << RULE_BITS);
+}
+
+static ALWAYS_INLINE bool rule_is_from_sp(uint64_t unchecked) {
+    return (unchecked & ~(uint64_t)((1U << RULE_BITS) - 1 - RULE_FROM_BP)) == RULE_FROM_SP;
+}
+
+// Returns the rule if it is cached in the first place, and otherwise 0.
+static ALWAYS_INLINE uint32_t rules_peek(uintptr_t ip) {
+    uint64_t rule = rules_peek_unchecked(ip);
+    return LIKELY(rule >> RULE_BITS == 0) ? (uint32_t)rule : 0;
 }
 
 uint32_t rules_find(Unwinder *unwinder, uintptr_t ip);

@@ -3,6 +3,9 @@
 // Consecutive stacks of a thread mostly differ in a few inner frames. The walk stops at a frame of
 // the previous stack if every word that led from there to the outermost frame is unchanged. Those
 // loads do not depend on each other, so they cost a cycle or two each, and the result is exact.
+//
+// Most optimised code finds its frames from sp alone. A *plain* walk assumes that and ignores bp,
+// which halves the work. At the first frame that needs more, the general walk takes over.
 #pragma once
 
 #include "agent/unwind/full.h"
@@ -11,7 +14,14 @@
 // The new stack is the outermost `kept` frames of the previous one, then `added` steps.
 typedef struct {
     uint32_t kept, added;
+    bool plain;
 } StackChange;
+
+typedef struct {
+    uintptr_t ip, sp;
+    const UnwindFrame *known; // the innermost frame of the previous stack that may yet be met
+    UnwindStep *step;
+} Walk;
 
 // Returns 0 if the checks all hold, or else how many there are up to the innermost that fails.
 // The order matters: an outer word is read only once a real walk would have read it.
@@ -27,67 +37,136 @@ static ALWAYS_INLINE uint32_t walk_check(const UnwindCheck *checks, uint32_t cou
     return (uint32_t)(check - checks);
 }
 
+// The walk stands at `known`. Returns whether the rest is unchanged, or else passes what has
+// changed.
+static ALWAYS_INLINE bool walk_join(const Unwinder *unwinder, Walk *walk, StackChange *change) {
+    uint32_t failed = walk_check(unwinder->checks, walk->known->checks);
+    change->kept = (uint32_t)(walk->known - unwinder->frames);
+    change->added = (uint32_t)(walk->step - unwinder->steps);
+    if (failed == 0 && LIKELY(change->kept + change->added <= WIRE_MAX_FRAMES))
+        return true;
+    while (walk->known->checks >= failed && walk->known > unwinder->frames)
+        walk->known--;
+    return false;
+}
+
+// Returns false, with `walk` where it stopped, if the general walk must go on.
+static ALWAYS_INLINE bool walk_plainly(Unwinder *unwinder, Walk *walk, StackChange *change) {
+    // A frame takes at least a word, so this also bounds the number of steps.
+    uintptr_t limit =
+        MIN_OF(unwinder->readable_end, walk->sp + (WIRE_MAX_FRAMES - 1) * sizeof(uintptr_t));
+    if (UNLIKELY(walk->sp < unwinder->readable_start))
+        return false;
+    for (;;) {
+        while (walk->known->sp < walk->sp)
+            walk->known--;
+        if (walk->known->ip == walk->ip && walk->known->sp == walk->sp) {
+            if (UNLIKELY(walk->known->needs_bp))
+                return false;
+            if (walk_join(unwinder, walk, change))
+                return true;
+        }
+        uint64_t rule = rules_peek_unchecked(walk->ip);
+        uintptr_t cfa = walk->sp + (rule >> RULE_CFA_SHIFT) * 8;
+        if (UNLIKELY(!rule_is_from_sp(rule) || cfa > limit))
+            return false;
+        walk->step->ip = walk->ip;
+        walk->step->sp = walk->sp;
+        walk->step++->rule = (uint32_t)rule;
+        walk->sp = cfa;
+        walk->ip = ((const uintptr_t *)cfa)[-1];
+    }
+}
+
+// Returns the caller's bp. Without a saved one this reads the return address, which spares a
+// branch.
+static ALWAYS_INLINE uintptr_t walk_restore_bp(uint32_t rule, uintptr_t cfa, uintptr_t bp) {
+    uintptr_t below = rule_bp_offset(rule), saved = *(const uintptr_t *)(cfa - MAX_OF(below, 8));
+    return below ? saved : bp;
+}
+
+static inline StackChange walk_end(const Unwinder *unwinder, const UnwindStep *end) {
+    return (StackChange){.added = (uint32_t)(end - unwinder->steps)};
+}
+
 static inline StackChange walk_end_early(Unwinder *unwinder, UnwindStep *end, uintptr_t marker) {
     // Where a stack is cut depends on its depth, so no later walk may keep a part of this one.
     for (UnwindStep *step = unwinder->steps; marker == WIRE_FRAME_CUT && step < end; step++)
         *step = (UnwindStep){.ip = step->ip};
     *end = (UnwindStep){.ip = marker};
-    return (StackChange){0, (uint32_t)(end + 1 - unwinder->steps)};
+    return walk_end(unwinder, end + 1);
+}
+
+// `bp` is that of the innermost frame.
+static ALWAYS_INLINE StackChange walk_generally(Unwinder *unwinder, Walk walk, uintptr_t bp) {
+    for (UnwindStep *step = unwinder->steps; step < walk.step; step++) {
+        step->bp = bp;
+        bp = walk_restore_bp(step->rule, step->sp + rule_cfa_offset(step->rule), bp);
+    }
+    for (StackChange change = {0};;) {
+        if (UNLIKELY(walk.ip == 0 && walk.step > unwinder->steps)) {
+            walk.step[-1].rule = 0; // some coroutine libraries end a stack this way
+            return walk_end(unwinder, walk.step);
+        }
+        while (walk.known->sp < walk.sp)
+            walk.known--;
+        if (walk.known->ip == walk.ip && walk.known->sp == walk.sp &&
+            (walk.known->bp == bp || !walk.known->needs_bp) && walk_join(unwinder, &walk, &change))
+            return change;
+        if (UNLIKELY(walk.step == unwinder->steps + WIRE_MAX_FRAMES))
+            return walk_end_early(unwinder, walk.step, WIRE_FRAME_CUT);
+        uint32_t rule = rules_peek(walk.ip);
+        if (UNLIKELY(!(rule & RULE_STEPS))) {
+            rule = rule ? rule : rules_find(unwinder, walk.ip);
+            if (rule == RULE_FULL)
+                break;
+            if (!(rule & RULE_STEPS)) {
+                *walk.step++ = (UnwindStep){walk.ip, walk.sp, bp, 0};
+                return rule == RULE_OUTERMOST
+                           ? walk_end(unwinder, walk.step)
+                           : walk_end_early(unwinder, walk.step, WIRE_FRAME_UNFINISHED);
+            }
+        }
+        *walk.step++ = (UnwindStep){walk.ip, walk.sp, bp, rule};
+        uintptr_t floor = rule & RULE_USES_BP ? bp : walk.sp;
+        walk.sp = floor + rule_cfa_offset(rule);
+        if (UNLIKELY(floor < unwinder->readable_start || floor >= unwinder->readable_end ||
+                     walk.sp > unwinder->readable_end) &&
+            !unwinder_reach(unwinder, floor, walk.sp))
+            break;
+        walk.ip = ((const uintptr_t *)walk.sp)[-1];
+        bp = walk_restore_bp(rule, walk.sp, bp);
+    }
+    return (StackChange){.added = full_unwind(unwinder)};
 }
 
 // Leaves the new frames in `unwinder->steps`, innermost first. `frame` is as for events_allocate.
 static ALWAYS_INLINE StackChange walk_stack(Unwinder *unwinder, const uintptr_t *frame) {
-    uintptr_t bp = frame[0], ip = frame[1], sp = (uintptr_t)(frame + 2);
-    const UnwindFrame *known = &unwinder->frames[unwinder->depth];
-    UnwindStep *step = unwinder->steps;
-    for (;;) {
-        while (known->sp < sp)
-            known--;
-        if (known->ip == ip && known->sp == sp && (known->bp == bp || !known->needs_bp)) {
-            uint32_t failed = walk_check(unwinder->checks, known->checks);
-            StackChange change = {(uint32_t)(known - unwinder->frames),
-                                  (uint32_t)(step - unwinder->steps)};
-            if (failed == 0 && LIKELY(change.kept + change.added <= WIRE_MAX_FRAMES))
-                return change;
-            while (known->checks >= failed && known > unwinder->frames)
-                known--;
-        }
-        if (UNLIKELY(step == unwinder->steps + WIRE_MAX_FRAMES))
-            return walk_end_early(unwinder, step, WIRE_FRAME_CUT);
-        uint32_t rule = rules_peek(ip);
-        if (UNLIKELY(!(rule & RULE_STEPS))) {
-            rule = rule ? rule : rules_find(unwinder, ip);
-            if (!(rule & RULE_STEPS)) {
-                if (rule == RULE_FULL)
-                    break;
-                *step++ = (UnwindStep){ip, sp, bp, 0};
-                return rule == RULE_OUTERMOST
-                           ? (StackChange){0, (uint32_t)(step - unwinder->steps)}
-                           : walk_end_early(unwinder, step, WIRE_FRAME_UNFINISHED);
-            }
-        }
-        *step++ = (UnwindStep){ip, sp, bp, rule};
-        uintptr_t floor = rule & RULE_USES_BP ? bp : sp;
-        sp = floor + rule_cfa_offset(rule);
-        if (UNLIKELY(floor < unwinder->readable_start || floor >= unwinder->readable_end ||
-                     sp > unwinder->readable_end) &&
-            !unwinder_reach(unwinder, floor, sp))
-            break;
-        ip = ((const uintptr_t *)sp)[-1];
-        // Without a saved bp this reads the return address again, which spares a branch.
-        uintptr_t below = rule_bp_offset(rule);
-        uintptr_t saved = *(const uintptr_t *)(sp - MAX_OF(below, 8));
-        bp = below ? saved : bp;
-        if (UNLIKELY(ip == 0)) { // some coroutine libraries end a stack this way
-            step[-1].rule = 0;
-            return (StackChange){0, (uint32_t)(step - unwinder->steps)};
-        }
-    }
-    return (StackChange){0, full_unwind(unwinder)};
+    Walk walk = {frame[1], (uintptr_t)(frame + 2), &unwinder->frames[unwinder->depth],
+                 unwinder->steps};
+    StackChange change = {.plain = true};
+    return walk_plainly(unwinder, &walk, &change) ? change
+                                                  : walk_generally(unwinder, walk, frame[0]);
 }
 
-// Makes the walked stack the previous one, and writes its added frames to `out`, outermost first.
-static ALWAYS_INLINE void walk_commit(Unwinder *unwinder, StackChange change, uint64_t *out) {
+static ALWAYS_INLINE void walk_commit_plainly(Unwinder *unwinder, StackChange change,
+                                              uint64_t *out) {
+    UnwindFrame *caller = &unwinder->frames[change.kept];
+    uint32_t count = caller->checks;
+    UnwindCheck *check = &unwinder->checks[count];
+    uintptr_t ip = caller->ip, sp = caller->sp;
+    for (const UnwindStep *step = unwinder->steps + change.added; step-- > unwinder->steps;) {
+        *check++ = (UnwindCheck){(const uintptr_t *)sp - 1, ip};
+        caller++;
+        *out++ = caller->ip = ip = step->ip;
+        caller->sp = sp = step->sp;
+        caller->checks = ++count;
+        caller->needs_bp = false;
+    }
+}
+
+static ALWAYS_INLINE void walk_commit_generally(Unwinder *unwinder, StackChange change,
+                                                uint64_t *out) {
     UnwindFrame *caller = &unwinder->frames[change.kept];
     UnwindCheck *checks = unwinder->checks;
     uint32_t count = caller->checks, needs_bp = caller->needs_bp;
@@ -102,5 +181,13 @@ static ALWAYS_INLINE void walk_commit(Unwinder *unwinder, StackChange change, ui
         *++caller = (UnwindFrame){step->ip, step->sp, step->bp, count, needs_bp};
         *out++ = step->ip;
     }
+}
+
+// Makes the walked stack the previous one, and writes its added frames to `out`, outermost first.
+static ALWAYS_INLINE void walk_commit(Unwinder *unwinder, StackChange change, uint64_t *out) {
+    if (change.plain)
+        walk_commit_plainly(unwinder, change, out);
+    else
+        walk_commit_generally(unwinder, change, out);
     unwinder->depth = change.kept + change.added;
 }
