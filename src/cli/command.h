@@ -14,4 +14,5 @@ typedef struct {
     int (*run)(char **arguments);
 } Command;
 
-extern const Command record_command, mark_command, report_command, symbolize_command;
+extern const Command record_command, mark_command, report_command, export_command,
+    symbolize_command;

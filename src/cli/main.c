@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const Command *const commands[] = {&record_command, &mark_command, &report_command,
-                                          &symbolize_command};
+                                          &export_command, &symbolize_command};
 static int failure_status = STATUS_ERROR;
 
 static void out_of_memory(void) {

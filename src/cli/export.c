@@ -1,0 +1,168 @@
+// `heaptape export`: writes the selected blocks in another tool's format.
+#include "export/export.h"
+
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/query_options.h"
+
+#include <stdio.h>
+
+enum {
+    FORMAT,
+    OUTPUT,
+    FORCE,
+    SORT,
+    INVERT
+};
+
+static const Option options[] = {
+    [FORMAT] = {"--format", 0, "FORMAT",
+                "heaptrack  for heaptrack_gui and heaptrack_print;\n"
+                "           compressed if OUT ends in .gz or .zst\n"
+                "massif     for ms_print and massif-visualizer\n"
+                "pprof      for go tool pprof\n"
+                "folded     one line for each stack\n"
+                "svg        a flame graph with zoom and search\n"
+                "sqlite     a database with a row for each block"},
+    [OUTPUT] = {"--output", 'o', "OUT", "The file to write, or - for standard output."},
+    [FORCE] = {"--force", 0, NULL, "Replace OUT if it exists."},
+    [SORT] = {"--sort", 0, "COLUMN",
+              "What folded and svg measure: size (the default),\n"
+              "count, peak, leaked, leaked_count, impact,\nshort_lived or growth."},
+    [INVERT] = {"--invert", 0, NULL, "Start folded and svg at the allocating functions."},
+};
+
+static const OptionTable option_table = {
+    .command = "export",
+    .introduction =
+        "Usage: heaptape export FILE --format FORMAT -o OUT [OPTIONS]\n\n"
+        "Writes the selected blocks of a tape, or of a heaptrack or winheaptrack file,\n"
+        "for another tool. OUT appears only once it is whole.\n",
+    .examples = "  heaptape export app.tape --format svg -o peak.svg --sort peak\n"
+                "  heaptape export app.tape --format folded -o - --leaked\n"
+                "  heaptape export app.tape --format heaptrack -o app.heaptrack.zst\n"
+                "  heaptape export app.tape --format pprof -o app.pb.gz --from 10s --to 20s\n"
+                "  heaptape export app.tape --format sqlite -o large.db --size 1M..\n",
+    .options = options,
+    .count = COUNT_OF(options),
+};
+
+typedef struct {
+    const char *path;
+    Export export;
+    HeaptapeQuery *query;
+    bool helped;
+} Request;
+
+static bool take_option(Request *request, int option, const char *value, Error *error) {
+    switch (option) {
+    case OPTION_OPERAND:
+        if (request->path)
+            return error_set(error,
+                             "export takes one tape, but got '%s' and '%s'. Name the "
+                             "output with -o.",
+                             request->path, value);
+        request->path = value;
+        return true;
+    case FORMAT:
+        return (request->export.format = export_find_format(value, error)) != NULL;
+    case OUTPUT:
+        request->export.path = value;
+        return true;
+    case FORCE:
+        return request->export.replace = true;
+    case SORT:
+        return query_parse_column(value, &request->query->query.sort, error);
+    case INVERT:
+        return request->export.invert = true;
+    default:
+        return false;
+    }
+}
+
+static bool check_request(Request *request, Error *error) {
+    if (!request->path)
+        return error_set(error, "export needs a tape: heaptape export FILE --format FORMAT -o OUT. "
+                                "See 'heaptape export --help'.");
+    if (!request->export.format)
+        return error_set(error, "export needs --format, with one of: heaptrack, massif, pprof, "
+                                "folded, svg, sqlite.");
+    if (!request->export.path || !*request->export.path)
+        return error_set(error, "export needs -o OUT: a file to write, or - for standard output.");
+    if (os_file_same(request->path, request->export.path))
+        return error_set(error, "%s is the file that is being exported. Give -o another name.",
+                         request->export.path);
+    return export_prepare(&request->export, &request->query->query, error);
+}
+
+static bool parse_request(Request *request, char **arguments, Error *error) {
+    OptionReader reader = {
+        .table = &option_table, .arguments = arguments, .groups = {&query_options}};
+    const char *value;
+    for (int option;
+         (option = query_options_next(&reader, request->query, &value, error)) != OPTION_END;) {
+        request->helped = option == OPTION_HELP;
+        if (request->helped)
+            return true;
+        if (!take_option(request, option, value, error))
+            return false;
+    }
+    return check_request(request, error);
+}
+
+static void show_writing(void *path, double done) {
+    console_progress("writing %s: %.0f%%", (const char *)path, 100 * done);
+}
+
+static void tell_outcome(const Export *export, const QueryResult *result) {
+    for (size_t index = 0; index < result->catalog->warnings.count; index++)
+        console_say("warning: %s", result->catalog->warnings.items[index].text);
+    if (*export->note)
+        console_say("%s", export->note);
+    uint64_t count = result->tally.total.of[QUERY_COUNT];
+    if (strcmp(export->path, "-") != 0)
+        console_say("wrote %s, from %s %s.", export->path, units_count(count).text,
+                    count == 1 ? "block" : "blocks");
+}
+
+static void abandon_for_memory(void) {
+    os_draft_abandon();
+    fputs("heaptape: out of memory.\n", stderr);
+    _Exit(STATUS_ERROR);
+}
+
+static bool write_export(Request *request, Error *error) {
+    Export *export = &request->export;
+    export->progress = (Progress){.report = show_writing, .context = (void *)export->path};
+    memory_on_exhaustion(abandon_for_memory);
+    if (!export_begin(export, error))
+        return false;
+    Tape *tape = query_options_open(request->path, error);
+    HeaptapeResult *answer =
+        tape ? query_options_run(tape, request->path, request->query, error) : NULL;
+    if (!answer)
+        export_cancel(export);
+    bool written =
+        answer && export_finish(export, tape, &request->query->query, &answer->result, error);
+    console_end_progress();
+    if (written)
+        tell_outcome(export, &answer->result);
+    heaptape_result_free(answer);
+    tape_close(tape);
+    return written;
+}
+
+static int run(char **arguments) {
+    Request request = {.query = heaptape_query_new()};
+    Error error;
+    bool succeeded = parse_request(&request, arguments, &error) &&
+                     (request.helped || write_export(&request, &error));
+    heaptape_query_free(request.query);
+    if (!succeeded)
+        console_say("%s", error.message);
+    return succeeded && console_finish_output() ? 0 : STATUS_ERROR;
+}
+
+const Command export_command = {"export", "Write a tape in another tool's format.", STATUS_ERROR,
+                                run};
