@@ -16,10 +16,7 @@ typedef ARRAY_OF(Path) Paths;
 
 // Equal for calls from one function, as far as that can be known.
 static uint64_t function_id(const TapeCatalog *catalog, StackPosition position) {
-    const TapeFrame *frame = stack_frame(catalog, position.stack);
-    const char *name = frame->symbol_count
-                           ? catalog->symbols.items[frame->first_symbol + position.symbol].function
-                           : NULL;
+    const char *name = stack_function(catalog, position);
     return name ? (uintptr_t)name : ~stack_call_id(catalog, position);
 }
 
@@ -97,29 +94,25 @@ static const Path *heaviest_path(const Paths *paths) {
     return heaviest;
 }
 
-// The outermost named call inside the site.
-static StackPosition callee_of(const TapeCatalog *catalog, uint32_t stack, StackPosition site) {
-    StackPosition callee = {0, 0};
-    for (StackPosition at = {stack, 0}; at.stack != site.stack || at.symbol != site.symbol;
-         at = stack_caller(catalog, at))
-        if (stack_call(catalog, at).function)
-            callee = at;
-    return callee;
-}
-
 Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColumn column) {
     Paths paths = {0};
+    uint64_t whole = 0;
+    bool negative = (int64_t)row->figures.of[column] < 0;
     for (uint32_t index = row->first_cell; index != TAPE_NONE;
          index = result->grouping.next_cell[index]) {
         const TallyCell *cell = &result->tally.cells.items[index];
-        uint64_t weight = cell->figures.of[column];
+        uint64_t figure = cell->figures.of[column];
+        uint64_t weight = ((int64_t)figure < 0) == negative ? query_magnitude(figure) : 0;
+        whole += weight;
         if (weight > 0 || paths.count == 0)
             ARRAY_PUSH(paths,
                        (Path){sites_of(&result->sites, cell->stack), weight, cell->stack, false});
     }
     const Path *heaviest = heaviest_path(&paths);
-    Context context = {.site = heaviest->position,
-                       .callee = callee_of(result->catalog, heaviest->stack, heaviest->position)};
+    Context context = {
+        .weight = whole,
+        .site = heaviest->position,
+        .callee = stack_named_callee(result->catalog, heaviest->stack, heaviest->position)};
     while (context.caller_count < CONTEXT_MOST_CALLERS) {
         step_outwards(result, &paths);
         if (paths.count == 0)

@@ -15,7 +15,7 @@ typedef struct {
     Map prefixes[QUERY_KEY_COUNT]; // numbers the combinations of the first 1, 2... keys, from 1
 } Builder;
 
-static char *call_label(const StackCall *call, QueryKey key, bool short_names) {
+char *grouping_call_label(const StackCall *call, QueryKey key, bool short_names) {
     if (key == QUERY_KEY_MODULE)
         return memory_copy_text(call->module ? call->module : "(generated code)");
     if (key == QUERY_KEY_LINE && call->file && call->line)
@@ -34,7 +34,7 @@ static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
     uint32_t label = map_get(&builder->labels[key], id);
     if (label == 0) {
         StackCall call = stack_call(builder->catalog, site);
-        char *text = call_label(&call, key, builder->query->short_names);
+        char *text = grouping_call_label(&call, key, builder->query->short_names);
         label = string_pool_add(pool, text, strlen(text));
         free(text);
         map_set(&builder->labels[key], id, label);
@@ -142,13 +142,14 @@ static int compare_ranks(const void *left, const void *right) {
 
 void grouping_sort(Grouping *grouping, QueryColumn column) {
     size_t count = grouping->rows.count;
-    uint64_t sign = column == QUERY_IMPACT ? UINT64_C(1) << 63 : 0;
+    const uint64_t sign = UINT64_C(1) << 63;
     Rank *ranks = memory_zeroed(count, sizeof *ranks);
     for (size_t index = 0; index < count; index++) {
         const QueryRow *row = &grouping->rows.items[index];
         const uint64_t *of = row->figures.of;
-        ranks[index] =
-            (Rank){{of[column] ^ sign, of[QUERY_SIZE], of[QUERY_COUNT], ~row->first_cell}, row};
+        ranks[index] = (Rank){
+            {of[column] ^ sign, of[QUERY_SIZE] ^ sign, of[QUERY_COUNT] ^ sign, ~row->first_cell},
+            row};
     }
     qsort(ranks, count, sizeof *ranks, compare_ranks);
     QueryRow *sorted = memory_zeroed(count, sizeof *sorted);

@@ -24,7 +24,10 @@ void grouping_build(Grouping *grouping, const Tally *tally, const Query *query,
                     const TapeCatalog *catalog, const Sites *sites);
 void grouping_free(Grouping *grouping);
 
-// Largest first; ties go by size, then count, then first appearance on the tape.
+// The label of a site, as a new string.
+char *grouping_call_label(const StackCall *call, QueryKey key, bool short_names);
+
+// Largest first, as signed numbers; ties go by size, then count, then first appearance on the tape.
 void grouping_sort(Grouping *grouping, QueryColumn column);
 
 // Returns a row's key, other than the stack, as a new string. A process or thread gives its name,

@@ -1,6 +1,7 @@
 #include "query/query.h"
 
 #include "query/runtime_kept.h"
+#include "query/stack_match.h"
 
 bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what, Error *error) {
     return !(catalog->lacks & needs) ||
@@ -89,6 +90,27 @@ bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error
     timeline_init(&result->resident, window->from.time, window->to.time, query->timeline_steps);
     timeline_draw_resident(&result->resident, catalog);
     return true;
+}
+
+QueryFigures query_forgive_leaks(QueryResult *result, const Query *query,
+                                 const Suppressions *suppressions) {
+    static const QueryColumn columns[] = {QUERY_LEAKED, QUERY_LEAKED_COUNT, QUERY_RUNTIME,
+                                          QUERY_RUNTIME_COUNT};
+    QueryFigures forgiven = {{0}};
+    bool *matching = stack_match_suppressions(result->catalog, suppressions);
+    for (size_t index = 0; index < result->tally.cells.count; index++) {
+        TallyCell *cell = &result->tally.cells.items[index];
+        for (size_t number = 0; matching[cell->stack] && number < COUNT_OF(columns); number++) {
+            forgiven.of[columns[number]] += cell->figures.of[columns[number]];
+            cell->figures.of[columns[number]] = 0;
+        }
+    }
+    free(matching);
+    tally_sum(&result->tally);
+    grouping_free(&result->grouping);
+    grouping_build(&result->grouping, &result->tally, query, result->catalog, &result->sites);
+    grouping_sort(&result->grouping, query->sort);
+    return forgiven;
 }
 
 void query_result_free(QueryResult *result) {

@@ -20,6 +20,11 @@ typedef struct {
 bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error);
 void query_result_free(QueryResult *result);
 
+// Takes the leaks that match out of the columns of leaks, and returns the figures of those columns
+// that it took. Unlike the filter, it leaves the blocks in every other column.
+QueryFigures query_forgive_leaks(QueryResult *result, const Query *query,
+                                 const Suppressions *suppressions);
+
 // Fails, and says that the tape cannot tell `what`, if it lacks any of these TAPE_LACKS bits.
 bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what, Error *error);
 

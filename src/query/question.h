@@ -125,6 +125,11 @@ static inline void query_figures_add(QueryFigures *sum, const QueryFigures *part
         sum->of[column] += part->of[column];
 }
 
+// Of a figure in two's complement.
+static inline uint64_t query_magnitude(uint64_t figure) {
+    return (int64_t)figure < 0 ? 0 - figure : figure;
+}
+
 static inline bool query_range_holds(const QueryRange *range, uint64_t value) {
     return !range->given || (value >= range->least && value <= range->most);
 }

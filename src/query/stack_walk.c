@@ -19,6 +19,14 @@ StackCall stack_call(const TapeCatalog *catalog, StackPosition position) {
     return call;
 }
 
+StackPosition stack_named_callee(const TapeCatalog *catalog, uint32_t stack, StackPosition caller) {
+    StackPosition callee = {0, 0};
+    for (StackPosition at = {stack, 0}; stack_is_inside(at, caller); at = stack_caller(catalog, at))
+        if (stack_function(catalog, at))
+            callee = at;
+    return callee;
+}
+
 StackEnding stack_ending(const TapeCatalog *catalog, uint32_t stack) {
     while (stack_has_call(catalog, (StackPosition){stack, 0}))
         stack = catalog->stacks.items[stack].parent;

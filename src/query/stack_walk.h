@@ -45,6 +45,28 @@ static inline uint64_t stack_call_id(const TapeCatalog *catalog, StackPosition p
     return (uint64_t)catalog->stacks.items[position.stack].frame << 32 | position.symbol;
 }
 
+// Parts of stack_call, for loops. NULL or 0 if unknown.
+static inline const char *stack_function(const TapeCatalog *catalog, StackPosition position) {
+    const TapeFrame *frame = stack_frame(catalog, position.stack);
+    return frame->symbol_count
+               ? catalog->symbols.items[frame->first_symbol + position.symbol].function
+               : NULL;
+}
+
+static inline uint32_t stack_line(const TapeCatalog *catalog, StackPosition position) {
+    const TapeFrame *frame = stack_frame(catalog, position.stack);
+    return frame->symbol_count ? catalog->symbols.items[frame->first_symbol + position.symbol].line
+                               : 0;
+}
+
+// Whether `inner` comes before `outer` on one walk.
+static inline bool stack_is_inside(StackPosition inner, StackPosition outer) {
+    return inner.stack != outer.stack ? inner.stack > outer.stack : inner.symbol < outer.symbol;
+}
+
+// The outermost named call of a stack inside `caller`. It is in stack 0 if there is none.
+StackPosition stack_named_callee(const TapeCatalog *catalog, uint32_t stack, StackPosition caller);
+
 StackCall stack_call(const TapeCatalog *catalog, StackPosition position);
 
 StackEnding stack_ending(const TapeCatalog *catalog, uint32_t stack);

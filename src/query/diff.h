@@ -1,0 +1,17 @@
+// Subtracts one answer from another. All figures of the difference are in two's complement.
+#pragma once
+
+#include "query/merge.h"
+
+// It must not move once it is built.
+typedef struct {
+    // Has a catalog, sites, cells, a total and sorted rows, and no cell or row without a change.
+    QueryResult result;
+    Merge merge; // unused if both answers are of one tape
+} Diff;
+
+// Both must answer queries with the keys of `query`, and outlive the difference. `names` tell the
+// tapes apart in warnings.
+void diff_build(Diff *diff, const QueryResult *const sides[MERGE_SIDES],
+                const char *const names[MERGE_SIDES], const Query *query);
+void diff_free(Diff *diff);

@@ -1,0 +1,42 @@
+// Turns a row's stacks into a call tree of functions, with inclusive figures.
+//
+// Functions with one short name are one, and a cycle of calls that repeats at once is folded. The
+// tree leaves out what happens inside allocators and containers: callees end one call past the
+// site, and callers start at it. Time and memory follow the stacks' distinct nodes, not their
+// depth.
+#pragma once
+
+#include "query/query.h"
+
+typedef enum {
+    TREE_CHAIN,  // the only child shown of the line above, and at its depth
+    TREE_BRANCH, // one of several children, a level deeper than their parent
+    TREE_LAST_BRANCH
+} TreeJoint;
+
+typedef struct {
+    QueryFigures figures;
+    StackCall call;     // its line is 0 where there are several
+    const char *remark; // if not NULL, stands in for the call: "(no stack)", say
+    size_t others;      // if not 0, the line sums this many branches that are not shown
+    size_t depth;
+    TreeJoint joint;
+    bool recursive;
+} TreeLine;
+
+typedef ARRAY_OF(TreeLine) TreeLines;
+
+typedef struct {
+    Pattern *focus; // the roots are the functions that match; may be NULL
+    bool invert;    // children are callers
+    QueryColumn column;
+    size_t top; // the most leaves: each next one continues the heaviest branch not yet shown
+} TreeShape;
+
+typedef struct Tree Tree;
+
+Tree *tree_new(const QueryResult *result, const TreeShape *shape);
+void tree_free(Tree *tree);
+
+// Appends the lines of one row's tree, in the order of printing, heaviest child first.
+void tree_add_lines(Tree *tree, const QueryRow *row, TreeLines *lines);
