@@ -2,6 +2,7 @@
 #pragma once
 
 enum {
+    STATUS_CHECK_FAILED = 1,
     STATUS_ERROR = 2,
     STATUS_RECORD_FAILED = 125
 };
@@ -14,5 +15,5 @@ typedef struct {
     int (*run)(char **arguments);
 } Command;
 
-extern const Command record_command, mark_command, report_command, export_command,
-    symbolize_command;
+extern const Command record_command, mark_command, report_command, diff_command, check_command,
+    export_command, symbolize_command;

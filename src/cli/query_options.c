@@ -82,3 +82,8 @@ HeaptapeResult *query_options_run(Tape *tape, const char *path, const HeaptapeQu
         fail_as_library(error);
     return result;
 }
+
+bool query_options_blame(const char *path, Error *error) {
+    Error plain = *error;
+    return error_set(error, "%s: %s", path, plain.message);
+}

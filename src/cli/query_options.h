@@ -25,3 +25,5 @@ Tape *query_options_open(const char *path, Error *error);
 // The QueryResult is its member `result`. End with heaptape_result_free.
 HeaptapeResult *query_options_run(Tape *tape, const char *path, const HeaptapeQuery *query,
                                   Error *error);
+// Puts the path before a message about one of several tapes, and returns false.
+bool query_options_blame(const char *path, Error *error);

@@ -1,29 +1,78 @@
-// The parts of `heaptape report`. Each prints to standard output.
+// Shows the answer to a query, for `heaptape report`, `diff` and `check`. Each part prints to
+// standard output.
 #pragma once
 
 #include "base/units.h"
-#include "query/query.h"
+#include "cli/query_options.h"
+
+typedef enum {
+    REPORT_TEXT,
+    REPORT_JSON,
+    REPORT_CSV
+} ReportFormat;
+
+typedef enum {
+    REPORT_SITES,     // no keys were given: the rows are sites, which text lists with their callers
+    REPORT_TABLE,     // a line for each row
+    REPORT_HISTOGRAM, // the same with bars, for a sole size or lifetime
+    REPORT_TREES,     // a call tree under each row; the query's keys lack the stack
+    REPORT_BLOCKS
+} ReportView;
 
 typedef struct {
-    const char *path;
-    const char *stack_pattern; // as the user wrote it, or NULL
-    Query query;
+    // What the user asked for: see report_request.h.
+    HeaptapeQuery *handle;
+    Query *query; // the handle's
+    ReportFormat format;
+    ReportView view;
     bool sorted; // the user named a column
-    size_t top;  // the most rows of a table or ranking
+    bool blocks, flat, invert;
+    size_t top; // the most rows of a table or list, or leaves of a tree
     size_t width;
-    QueryResult result;
+
+    // The answer.
+    const char *path;
+    Tape *tape;
+    QueryResult *result;
+    bool difference;         // the figures are signed
+    uint32_t unknown;        // bit 1 << QueryColumn for each that has no figures
+    QueryFigures suppressed; // the count and size of the leaks that suppressions dropped
 } Report;
 
-void report_print_summary(Report *report); // leaves the rows in another order
-void report_print_table(const Report *report);
-void report_print_json(const Report *report);
+// Each view, as text. These may leave the rows in another order.
+void report_print_summary(const Report *report);
+void report_print_table(const Report *report); // histograms too
+void report_print_trees(const Report *report);
+void report_print_blocks(const Report *report);
+// Whichever of the last three the report's view is.
+void report_print_rows(const Report *report);
 
-// How many steps the summary's timeline needs at this width.
+// A JSON answer is its start, any members of the command's own, and its end.
+void report_print_json_start(const Report *report);
+void report_print_json_recording(const Report *report);
+void report_print_json_end(const Report *report); // the total and the rows
+// Parts of that: an object, and a list.
+void report_print_json_total(const Report *report);
+void report_print_json_rows(const Report *report);
+// Warnings go to standard error.
+void report_print_csv(const Report *report);
+
+// The parts of the summary:
+
+// Says which window and filters apply, if any.
+void report_print_selection(const Report *report);
+bool report_has_window(const Report *report);
+bool report_has_filter(const Report *report);
+
+// How many steps the timeline needs at this width.
 size_t report_chart_steps(size_t width);
 void report_print_charts(const Report *report);
 
-// Prints the sites with the most of `column`, with their callers; nothing if none has any.
-void report_print_ranking(Report *report, QueryColumn column);
+// Prints the sites with the most of `column`, or with `losses` those furthest below zero, with
+// their callers; nothing if there are none. `title` may be NULL for the column's own.
+void report_print_ranking(const Report *report, QueryColumn column, const char *title, bool losses);
+
+// What the views have in common:
 
 // Prints every call of a stack, with recursion folded.
 void report_print_stack(const Report *report, uint32_t stack);
@@ -31,8 +80,13 @@ void report_print_stack(const Report *report, uint32_t stack);
 // Prints the tape's warnings and the modules that lack symbols, if any, and then an empty line.
 void report_print_warnings(const Report *report);
 
-// A figure in the unit of its column.
-UnitsText report_figure(const QueryFigures *figures, QueryColumn column);
+static inline bool report_knows(const Report *report, QueryColumn column) {
+    return !(report->unknown >> column & 1);
+}
+
+// A figure in the unit of its column, with a sign if it is a change.
+UnitsText report_figure(const Report *report, const QueryFigures *figures, QueryColumn column);
+UnitsText report_value(uint64_t value, QueryColumn column, bool is_change);
 // "45%", but "<1%" and ">99%" where rounding would mislead.
 UnitsText report_percent(uint64_t part, uint64_t whole);
 // "1 block" or "1,024 blocks", as a value for printf.
@@ -40,12 +94,20 @@ typedef struct {
     char text[64];
 } ReportAmount;
 ReportAmount report_amount(uint64_t count, const char *one, const char *several);
+// The same for the figure of a column that counts blocks.
+ReportAmount report_blocks(const Report *report, const QueryFigures *figures, QueryColumn column);
 
 // These return new strings, not yet printable.
 // The short name of the function, or else `module+0xoffset`.
 char *report_call_name(const StackCall *call);
-// `file:line` without the directory, or else the module, or else nothing.
+// `file:line` without the directory, or else the file, the module or nothing.
 char *report_call_place(const StackCall *call);
+// A moment as the user wrote it, followed by its time; or only that, if it is a time.
+char *report_moment_name(const char *moment, uint64_t time);
+// The name of a process or thread, and its id where that is known.
+char *report_owner_name(const Report *report, QueryKey key, uint32_t index);
+// False where the tape lacks it, and in a difference of two tapes, which joins those of one name.
+bool report_owner_id(const Report *report, QueryKey key, uint32_t index, uint64_t *id);
 
 // Prints the call's name and place within `room`, and returns the columns that it took.
 size_t report_print_call(const StackCall *call, size_t room);

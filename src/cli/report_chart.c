@@ -9,6 +9,7 @@
 enum {
     AXIS_WIDTH = 12,
     MOST_STEPS = 100,
+    MOST_NAMED_MARKS = 9,
     HEAP_ROWS = 5,
     RESIDENT_ROWS = 3,
     ROW_LEVELS = 8
@@ -51,14 +52,65 @@ static void print_chart(const Timeline *timeline, const char *name, size_t rows)
 }
 
 static void print_time_axis(const Timeline *timeline) {
-    UnitsText middle = units_time(timeline->duration / 2), end = units_time(timeline->duration);
+    UnitsText start = timeline->start ? units_time(timeline->start) : (UnitsText){"0"};
+    UnitsText middle = units_time(timeline->start + timeline->duration / 2);
+    UnitsText end = units_time(timeline->start + timeline->duration);
     int to_middle = (int)(timeline->steps + strlen(middle.text)) / 2;
-    printf("%*s0%*s%*s\n", AXIS_WIDTH, "", to_middle - 1, middle.text,
-           (int)timeline->steps - to_middle, end.text);
+    printf("%*s%s%*s%*s\n", AXIS_WIDTH, "", start.text, to_middle - (int)strlen(start.text),
+           middle.text, (int)timeline->steps - to_middle, end.text);
+}
+
+// Gives each label a digit, as far as they last, in order of first use.
+static char mark_sign(const TapeMark *mark, const TapeMark **named, size_t *count) {
+    size_t index = 0;
+    while (index < *count && named[index]->label != mark->label)
+        index++;
+    if (index == MOST_NAMED_MARKS)
+        return '+';
+    if (index == *count)
+        named[(*count)++] = mark;
+    return (char)('1' + index);
+}
+
+static void print_legend(const Report *report, const TapeMark *const *named, size_t count,
+                         const char *signs) {
+    char legend[1024] = "";
+    for (size_t index = 0; index < count; index++) {
+        size_t used = strlen(legend);
+        snprintf(legend + used, sizeof legend - used, "%s%zu %.64s (%s)", index ? ", " : "",
+                 index + 1, named[index]->label, units_time(named[index]->position.time).text);
+    }
+    layout_paragraph(report->width, "            ", "%s%s%s", legend,
+                     strchr(signs, '+') ? ", + another" : "",
+                     strchr(signs, '*') ? ", * several" : "");
+}
+
+static void print_marks(const Report *report) {
+    const TapeCatalog *catalog = report->result->catalog;
+    const Tally *tally = &report->result->tally;
+    const TapeMark *named[MOST_NAMED_MARKS];
+    size_t count = 0, step = 0;
+    char signs[MOST_STEPS + 1] = "";
+    memset(signs, ' ', tally->heap.steps);
+    for (size_t index = 0; index < catalog->marks.count; index++) {
+        const TapeMark *mark = &catalog->marks.items[index];
+        if (mark->position.time < tally->window.from.time ||
+            mark->position.time > tally->window.to.time)
+            continue;
+        while (step + 1 < tally->heap.steps &&
+               mark->position.time >= timeline_end_of_step(&tally->heap, step))
+            step++;
+        char sign = mark_sign(mark, named, &count);
+        signs[step] = (char)(signs[step] == ' ' || signs[step] == sign ? sign : '*');
+    }
+    if (count == 0)
+        return;
+    printf("%*s  %.*s\n", AXIS_WIDTH - 2, "marks", (int)step + 1, signs);
+    print_legend(report, named, count, signs);
 }
 
 void report_print_charts(const Report *report) {
-    const Timeline *heap = &report->result.tally.heap, *resident = &report->result.resident;
+    const Timeline *heap = &report->result->tally.heap, *resident = &report->result->resident;
     if (heap->peak == 0 && resident->peak == 0)
         return;
     putchar('\n');
@@ -69,4 +121,5 @@ void report_print_charts(const Report *report) {
     if (resident->peak > 0)
         print_chart(resident, "resident", RESIDENT_ROWS);
     print_time_axis(heap);
+    print_marks(report);
 }

@@ -17,22 +17,26 @@ enum {
 static const char *const titles[QUERY_COLUMN_COUNT] = {
     [QUERY_COUNT] = "Most allocation calls",
     [QUERY_SIZE] = "Most bytes allocated",
-    [QUERY_IMPACT] = "Most bytes held at the end",
+    [QUERY_IMPACT] = "Most bytes gained",
     [QUERY_PEAK] = "Most bytes held at the peak",
     [QUERY_LEAKED] = "Most bytes leaked",
     [QUERY_LEAKED_COUNT] = "Most blocks leaked",
     [QUERY_SHORT_LIVED] = "Most short-lived blocks",
+    [QUERY_GROWTH] = "Growing: live bytes keep rising after start-up",
+    [QUERY_RUNTIME] = "Most bytes kept by runtimes",
+    [QUERY_RUNTIME_COUNT] = "Most blocks kept by runtimes",
 };
 
 // The figure that best completes a column's: the bytes of blocks, or the blocks of bytes.
-static ReportAmount companion(const QueryFigures *figures, QueryColumn column) {
+static ReportAmount companion(const Report *report, const QueryFigures *figures,
+                              QueryColumn column) {
     ReportAmount amount = {""};
     const uint64_t *of = figures->of;
     if (column == QUERY_LEAKED)
-        amount = report_amount(of[QUERY_LEAKED_COUNT], "block", "blocks");
+        amount = report_blocks(report, figures, QUERY_LEAKED_COUNT);
     else if (column == QUERY_SIZE)
-        amount = report_amount(of[QUERY_COUNT], "block", "blocks");
-    else if (column == QUERY_COUNT)
+        amount = report_blocks(report, figures, QUERY_COUNT);
+    else if (column == QUERY_COUNT && !report->difference)
         snprintf(amount.text, sizeof amount.text, "%s each",
                  units_size(of[QUERY_SIZE] / of[QUERY_COUNT]).text);
     return amount;
@@ -118,44 +122,66 @@ static void print_callers(const TapeCatalog *catalog, const Context *context, ui
     putchar('\n');
 }
 
-static void print_row(const Report *report, const QueryRow *row, QueryColumn column,
-                      int figure_width) {
-    const QueryResult *result = &report->result;
-    uint64_t value = row->figures.of[column];
-    int indent = printf("  %*s %*s  ", figure_width, report_figure(&row->figures, column).text,
-                        PERCENT_WIDTH, report_percent(value, result->tally.total.of[column]).text);
+// Some of the rows, which are sorted: from the first on, or from the last backwards.
+typedef struct {
+    const Report *report;
+    QueryColumn column;
+    bool losses;
+    uint64_t whole; // the magnitudes of all that have the wanted sign
+    size_t figure_width;
+} Ranking;
+
+static const QueryRow *row_at(const Ranking *ranking, size_t index) {
+    const Grouping *grouping = &ranking->report->result->grouping;
+    return &grouping->rows.items[ranking->losses ? grouping->rows.count - 1 - index : index];
+}
+
+static void print_row(const Ranking *ranking, const QueryRow *row) {
+    const Report *report = ranking->report;
+    const QueryResult *result = report->result;
+    QueryColumn column = ranking->column;
+    int indent =
+        printf("  %*s %*s  ", (int)ranking->figure_width,
+               report_figure(report, &row->figures, column).text, PERCENT_WIDTH,
+               report_percent(query_magnitude(row->figures.of[column]), ranking->whole).text);
     size_t room = layout_rest(report->width, (size_t)MAX_OF(indent, 0));
     Context context = context_of_row(result, row, column);
     if (!stack_has_call(result->catalog, context.site)) {
         puts("(no stack)");
         return;
     }
-    print_site(result->catalog, &context, companion(&row->figures, column).text, room);
+    print_site(result->catalog, &context, companion(report, &row->figures, column).text, room);
     if (context.caller_count > 0) {
         printf("%*s", indent + 2, "");
-        print_callers(result->catalog, &context, value, room - 2);
+        print_callers(result->catalog, &context, context.weight, room - 2);
     }
 }
 
-void report_print_ranking(Report *report, QueryColumn column) {
-    Grouping *grouping = &report->result.grouping;
+void report_print_ranking(const Report *report, QueryColumn column, const char *title,
+                          bool losses) {
+    Grouping *grouping = &report->result->grouping;
     grouping_sort(grouping, column);
+    Ranking ranking = {report, column, losses, 0, strlen("1023 KiB")};
     size_t count = 0;
-    while (count < grouping->rows.count && grouping->rows.items[count].figures.of[column] != 0)
-        count++;
+    for (; count < grouping->rows.count; count++) {
+        const QueryFigures *figures = &row_at(&ranking, count)->figures;
+        if (figures->of[column] == 0 || ((int64_t)figures->of[column] < 0) != losses)
+            break;
+        ranking.whole += query_magnitude(figures->of[column]);
+        if (count < report->top)
+            ranking.figure_width =
+                MAX_OF(ranking.figure_width, strlen(report_figure(report, figures, column).text));
+    }
     if (count == 0)
         return;
-    size_t shown = MIN_OF(count, report->top), figure_width = strlen("1023 KiB");
-    for (size_t index = 0; index < shown; index++) {
-        UnitsText figure = report_figure(&grouping->rows.items[index].figures, column);
-        figure_width = MAX_OF(figure_width, strlen(figure.text));
-    }
+    size_t shown = MIN_OF(count, report->top);
+    title = title ? title : titles[column];
     putchar('\n');
     if (shown < count)
-        layout_paragraph(report->width, "", "%s (%zu of %s sites)", titles[column], shown,
+        layout_paragraph(report->width, "", "%s (%zu of %s sites)", title, shown,
                          units_count(count).text);
     else
-        puts(titles[column]);
+        layout_paragraph(report->width, "", "%s", title);
     for (size_t index = 0; index < shown; index++)
-        print_row(report, &grouping->rows.items[index], column, (int)figure_width);
+        print_row(&ranking, row_at(&ranking, index));
 }

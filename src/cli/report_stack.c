@@ -35,7 +35,7 @@ static Cycle cycle_at(const TapeCatalog *catalog, const Calls *calls, size_t sta
 
 static void print_call(const Report *report, StackPosition position, StackPosition site) {
     bool is_site = position.stack == site.stack && position.symbol == site.symbol;
-    StackCall call = stack_call(report->result.catalog, position);
+    StackCall call = stack_call(report->result->catalog, position);
     printf("%*s", INDENT, is_site ? "> " : "");
     report_print_call(&call, layout_rest(report->width, INDENT));
     putchar('\n');
@@ -56,11 +56,11 @@ static void print_repeats(const Report *report, Cycle cycle) {
 }
 
 void report_print_stack(const Report *report, uint32_t stack) {
-    const TapeCatalog *catalog = report->result.catalog;
+    const TapeCatalog *catalog = report->result->catalog;
     Calls calls = {0};
     for (StackPosition at = {stack, 0}; stack_has_call(catalog, at); at = stack_caller(catalog, at))
         ARRAY_PUSH(calls, at);
-    StackPosition site = sites_of(&report->result.sites, stack);
+    StackPosition site = sites_of(&report->result->sites, stack);
     for (size_t start = 0; start < calls.count;) {
         Cycle cycle = cycle_at(catalog, &calls, start);
         for (size_t index = 0; index < cycle.length; index++)

@@ -33,7 +33,7 @@ static void name_programs(const TapeCatalog *catalog, char *out, size_t size) {
 }
 
 static void print_recording(const Report *report) {
-    const TapeCatalog *catalog = report->result.catalog;
+    const TapeCatalog *catalog = report->result->catalog;
     if (catalog->processes.count > 0) {
         fputs(COMMAND_LABEL, stdout);
         layout_print(catalog->processes.items[0].command, report->width - strlen(COMMAND_LABEL));
@@ -41,46 +41,66 @@ static void print_recording(const Report *report) {
     }
     char programs[256];
     name_programs(catalog, programs, sizeof programs);
-    layout_paragraph(report->width, "Recorded      ", "%s, %s%s, %s",
-                     units_time(catalog->duration).text,
-                     report_amount(catalog->processes.count, "process", "processes").text, programs,
-                     report_amount(catalog->threads.count, "thread", "threads").text);
-    const char *blocks = report->query.filter.leaked ? "leaked blocks" : "blocks";
-    if (report->stack_pattern)
-        layout_paragraph(report->width, "Selected      ", "%s whose stack matches '%s'", blocks,
-                         report->stack_pattern);
-    else if (report->query.filter.leaked)
-        layout_paragraph(report->width, "Selected      ", "%s", blocks);
+    bool threads = !(catalog->lacks & TAPE_LACKS_THREADS);
+    layout_paragraph(
+        report->width, "Recorded      ", "%s, %s%s%s%s", units_time(catalog->duration).text,
+        report_amount(catalog->processes.count, "process", "processes").text, programs,
+        threads ? ", " : "",
+        threads ? report_amount(catalog->threads.count, "thread", "threads").text : "");
 }
 
-static void print_heap_totals(const Report *report) {
-    const Tally *tally = &report->result.tally;
-    const uint64_t *total = tally->total.of;
-    if (total[QUERY_COUNT] == 0) {
-        bool filtered = report->stack_pattern || report->query.filter.leaked;
-        layout_paragraph(report->width, "Allocations   ", "none %s",
-                         filtered ? "selected" : "recorded");
-        return;
-    }
-    layout_paragraph(report->width, "Allocations   ", "%s, of %s in all",
-                     units_count(total[QUERY_COUNT]).text, units_size(total[QUERY_SIZE]).text);
-    layout_paragraph(report->width, "Peak heap     ", "%s at %s",
-                     units_size(total[QUERY_PEAK]).text, units_time(tally->heap.peak_time).text);
-    if (total[QUERY_LEAKED_COUNT] == 0)
+static void print_leaks(const Report *report) {
+    const QueryFigures *total = &report->result->tally.total, *suppressed = &report->suppressed;
+    if (total->of[QUERY_LEAKED_COUNT] == 0)
         layout_paragraph(report->width, "Leaked        ", "nothing");
     else
         layout_paragraph(report->width, "Leaked        ", "%s in %s, never freed",
-                         units_size(total[QUERY_LEAKED]).text,
-                         report_amount(total[QUERY_LEAKED_COUNT], "block", "blocks").text);
-    if (!report->query.filter.leaked)
+                         units_size(total->of[QUERY_LEAKED]).text,
+                         report_blocks(report, total, QUERY_LEAKED_COUNT).text);
+    if (total->of[QUERY_RUNTIME_COUNT] > 0)
+        layout_paragraph(report->width, "Runtime's own ",
+                         "%s in %s that the C and C++ runtimes keep until exit",
+                         units_size(total->of[QUERY_RUNTIME]).text,
+                         report_blocks(report, total, QUERY_RUNTIME_COUNT).text);
+    if (report->query->filter.suppressions.count > 0)
+        layout_paragraph(
+            report->width, "Suppressed    ", "%s in %s; in no other figure",
+            units_size(suppressed->of[QUERY_SIZE]).text,
+            report_amount(suppressed->of[QUERY_COUNT], "leaked block", "leaked blocks").text);
+}
+
+static void print_heap_totals(const Report *report) {
+    const Tally *tally = &report->result->tally;
+    const uint64_t *total = tally->total.of;
+    bool window = report_has_window(report);
+    const char *label = window ? "Blocks alive  " : "Allocations   ";
+    if (total[QUERY_COUNT] == 0) {
+        layout_paragraph(report->width, label, "none %s",
+                         window || report_has_filter(report) ? "selected" : "recorded");
+        if (report->suppressed.of[QUERY_COUNT] > 0)
+            print_leaks(report);
+        return;
+    }
+    layout_paragraph(report->width, label, "%s, of %s in all", units_count(total[QUERY_COUNT]).text,
+                     units_size(total[QUERY_SIZE]).text);
+    layout_paragraph(report->width, "Peak heap     ", "%s at %s",
+                     units_size(total[QUERY_PEAK]).text, units_time(tally->heap.peak_time).text);
+    if (window)
+        layout_paragraph(report->width, "Impact        ", "%s live bytes, over the window",
+                         report_figure(report, &tally->total, QUERY_IMPACT).text);
+    print_leaks(report);
+    if (total[QUERY_GROWTH] > 0)
+        layout_paragraph(report->width, "Growth        ", "%s, in stacks that keep rising",
+                         report_figure(report, &tally->total, QUERY_GROWTH).text);
+    if (!report->query->filter.leaked && report_knows(report, QUERY_SHORT_LIVED))
         layout_paragraph(report->width, "Short-lived   ", "%s (%s), freed within %d ms",
-                         report_amount(total[QUERY_SHORT_LIVED], "block", "blocks").text,
+                         report_blocks(report, &tally->total, QUERY_SHORT_LIVED).text,
                          report_percent(total[QUERY_SHORT_LIVED], total[QUERY_COUNT]).text,
                          TAPE_BRIEF_LIFETIME / 1000);
 }
 
 static void print_other_totals(const Report *report) {
-    const QueryResult *result = &report->result;
+    const QueryResult *result = report->result;
     if (result->resident.peak > 0)
         layout_paragraph(report->width, "Peak resident ", "%s at %s%s",
                          units_size(result->resident.peak).text,
@@ -92,30 +112,42 @@ static void print_other_totals(const Report *report) {
                          units_count(result->tally.unknown_frees).text);
 }
 
-static void print_rankings(Report *report) {
-    static const QueryColumn usual[] = {QUERY_PEAK, QUERY_LEAKED, QUERY_COUNT, QUERY_SHORT_LIVED};
-    // Among leaks alone, the peak and the calls would repeat these two.
-    static const QueryColumn of_leaks[] = {QUERY_LEAKED, QUERY_LEAKED_COUNT};
-    if (report->sorted)
-        report_print_ranking(report, report->query.sort);
-    else if (report->query.filter.leaked)
-        for (size_t index = 0; index < COUNT_OF(of_leaks); index++)
-            report_print_ranking(report, of_leaks[index]);
-    else
-        for (size_t index = 0; index < COUNT_OF(usual); index++)
-            report_print_ranking(report, usual[index]);
+static void print_ranking(const Report *report, QueryColumn column) {
+    if (report_knows(report, column))
+        report_print_ranking(
+            report, column,
+            column == QUERY_COUNT && report_has_window(report) ? "Most blocks" : NULL, false);
+    if (column == QUERY_IMPACT)
+        report_print_ranking(report, column, "Most bytes released", true);
 }
 
-void report_print_summary(Report *report) {
-    report_print_warnings(report);
+static void print_rankings(const Report *report) {
+    if (report->sorted) {
+        print_ranking(report, report->query->sort);
+        return;
+    }
+    // Among leaks alone, the peak and the calls would repeat the bytes and blocks leaked.
+    bool leaks = report->query->filter.leaked;
+    if (report_has_window(report))
+        print_ranking(report, QUERY_IMPACT);
+    if (!leaks)
+        print_ranking(report, QUERY_PEAK);
+    print_ranking(report, QUERY_GROWTH);
+    print_ranking(report, QUERY_LEAKED);
+    print_ranking(report, leaks ? QUERY_LEAKED_COUNT : QUERY_COUNT);
+    print_ranking(report, QUERY_SHORT_LIVED);
+}
+
+void report_print_summary(const Report *report) {
     print_recording(report);
+    report_print_selection(report);
     print_heap_totals(report);
     print_other_totals(report);
     report_print_charts(report);
     print_rankings(report);
-    if (report->result.grouping.rows.count > 0 && !report->stack_pattern) {
+    if (report->result->grouping.rows.count > 0 && !report->query->filter.stack) {
         putchar('\n');
         layout_paragraph(report->width, "",
-                         "For a site's whole stacks, add: --stack FUNCTION --group-by stack");
+                         "For all of a site's callers, add: --focus FUNCTION --invert");
     }
 }

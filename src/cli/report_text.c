@@ -13,17 +13,21 @@ enum {
     MOST_NAMED_MODULES = 5
 };
 
-UnitsText report_figure(const QueryFigures *figures, QueryColumn column) {
-    uint64_t value = figures->of[column];
-    if (column == QUERY_COUNT || column == QUERY_LEAKED_COUNT || column == QUERY_SHORT_LIVED)
-        return units_count(value);
-    if (column != QUERY_IMPACT || value == 0)
-        return units_size(value);
-    bool negative = (int64_t)value < 0;
+UnitsText report_value(uint64_t value, QueryColumn column, bool is_change) {
+    bool counts = column == QUERY_COUNT || column == QUERY_LEAKED_COUNT ||
+                  column == QUERY_SHORT_LIVED || column == QUERY_RUNTIME_COUNT;
+    uint64_t magnitude = is_change ? query_magnitude(value) : value;
+    const char *sign = !is_change || value == 0 ? "" : magnitude == value ? "+" : "-";
     UnitsText result;
-    snprintf(result.text, sizeof result.text, "%c%.30s", negative ? '-' : '+',
-             units_size(negative ? 0 - value : value).text);
+    snprintf(result.text, sizeof result.text, "%s%.28s%s", sign,
+             (counts ? units_count : units_size)(magnitude).text,
+             column == QUERY_GROWTH ? "/s" : "");
     return result;
+}
+
+UnitsText report_figure(const Report *report, const QueryFigures *figures, QueryColumn column) {
+    return report_value(figures->of[column], column,
+                        report->difference || column == QUERY_IMPACT || column == QUERY_GROWTH);
 }
 
 UnitsText report_percent(uint64_t part, uint64_t whole) {
@@ -44,6 +48,26 @@ ReportAmount report_amount(uint64_t count, const char *one, const char *several)
     return amount;
 }
 
+ReportAmount report_blocks(const Report *report, const QueryFigures *figures, QueryColumn column) {
+    ReportAmount amount;
+    snprintf(amount.text, sizeof amount.text, "%s block%s",
+             report_figure(report, figures, column).text,
+             query_magnitude(figures->of[column]) == 1 ? "" : "s");
+    return amount;
+}
+
+bool report_owner_id(const Report *report, QueryKey key, uint32_t index, uint64_t *id) {
+    const TapeCatalog *catalog = report->result->catalog;
+    return catalog == tape_catalog(report->tape) && query_owner_id(catalog, key, index, id);
+}
+
+char *report_owner_name(const Report *report, QueryKey key, uint32_t index) {
+    const char *name = grouping_owner_name(report->result->catalog, key, index);
+    uint64_t id;
+    return report_owner_id(report, key, index, &id) ? memory_format("%s (%" PRIu64 ")", name, id)
+                                                    : memory_copy_text(name);
+}
+
 char *report_call_name(const StackCall *call) {
     return call->function ? short_name(call->function) : stack_call_address(call);
 }
@@ -51,6 +75,8 @@ char *report_call_name(const StackCall *call) {
 char *report_call_place(const StackCall *call) {
     if (call->file && call->line)
         return memory_format("%s:%" PRIu32, text_base_name(call->file), call->line);
+    if (call->file)
+        return memory_copy_text(text_base_name(call->file));
     return memory_copy_text(call->function && call->module ? call->module : "");
 }
 
@@ -67,7 +93,7 @@ size_t report_print_call(const StackCall *call, size_t room) {
 }
 
 static bool print_tape_warnings(const Report *report) {
-    const TapeCatalog *catalog = report->result.catalog;
+    const TapeCatalog *catalog = report->result->catalog;
     if (!tape_catalog_complete(catalog))
         layout_paragraph(report->width, "Warning: ",
                          "These figures are incomplete. Allocations may be missing, and a block "
@@ -82,8 +108,8 @@ static bool print_tape_warnings(const Report *report) {
 }
 
 static bool print_missing_symbols(const Report *report) {
-    const TapeCatalog *catalog = report->result.catalog;
-    bool *lacking = query_modules_lacking_symbols(&report->result);
+    const TapeCatalog *catalog = report->result->catalog;
+    bool *lacking = query_modules_lacking_symbols(report->result);
     char names[1024] = "";
     size_t count = 0;
     for (size_t index = 0; index < catalog->modules.count; index++) {
@@ -113,4 +139,15 @@ void report_print_warnings(const Report *report) {
     bool warned = print_tape_warnings(report);
     if (print_missing_symbols(report) || warned)
         putchar('\n');
+}
+
+void report_print_rows(const Report *report) {
+    if (report->result->grouping.rows.count == 0)
+        puts(report->difference ? "Nothing changed." : "No blocks are selected.");
+    else if (report->view == REPORT_BLOCKS)
+        report_print_blocks(report);
+    else if (report->view == REPORT_TREES)
+        report_print_trees(report);
+    else
+        report_print_table(report);
 }

@@ -25,17 +25,22 @@ char *grouping_call_label(const StackCall *call, QueryKey key, bool short_names)
     return short_names ? short_name(call->function) : memory_copy_text(call->function);
 }
 
+char *grouping_site_label(const TapeCatalog *catalog, StackPosition site, QueryKey key,
+                          bool short_names) {
+    if (!stack_has_call(catalog, site))
+        return memory_copy_text("(no stack)");
+    StackCall call = stack_call(catalog, site);
+    return grouping_call_label(&call, key, short_names);
+}
+
 static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
-    StringPool *pool = &builder->grouping->labels;
     StackPosition site = sites_of(builder->sites, stack);
-    if (!stack_has_call(builder->catalog, site))
-        return string_pool_add(pool, "(no stack)", strlen("(no stack)"));
-    uint64_t id = stack_call_id(builder->catalog, site);
+    uint64_t id =
+        stack_has_call(builder->catalog, site) ? stack_call_id(builder->catalog, site) : 0;
     uint32_t label = map_get(&builder->labels[key], id);
     if (label == 0) {
-        StackCall call = stack_call(builder->catalog, site);
-        char *text = grouping_call_label(&call, key, builder->query->short_names);
-        label = string_pool_add(pool, text, strlen(text));
+        char *text = grouping_site_label(builder->catalog, site, key, builder->query->short_names);
+        label = string_pool_add(&builder->grouping->labels, text, strlen(text));
         free(text);
         map_set(&builder->labels[key], id, label);
     }
@@ -115,9 +120,8 @@ char *grouping_key_text(const Grouping *grouping, const TapeCatalog *catalog, co
     case QUERY_KEY_TYPE:
         return memory_copy_text(query_type_name((QueryType)value));
     case QUERY_KEY_PROCESS:
-        return memory_copy_text(catalog->processes.items[value].name);
     case QUERY_KEY_THREAD:
-        return memory_copy_text(catalog->threads.items[value].name);
+        return memory_copy_text(grouping_owner_name(catalog, key, value));
     case QUERY_KEY_SIZE:
     case QUERY_KEY_LIFETIME:
         return memory_format("%" PRIu64, query_class_start(value));
@@ -155,8 +159,8 @@ void grouping_sort(Grouping *grouping, QueryColumn column) {
     QueryRow *sorted = memory_zeroed(count, sizeof *sorted);
     for (size_t index = 0; index < count; index++)
         sorted[index] = *ranks[index].row;
+    for (size_t index = 0; index < count; index++)
+        grouping->rows.items[index] = sorted[index];
     free(ranks);
-    free(grouping->rows.items);
-    grouping->rows.items = sorted;
-    grouping->rows.capacity = count;
+    free(sorted);
 }

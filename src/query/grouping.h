@@ -24,7 +24,9 @@ void grouping_build(Grouping *grouping, const Tally *tally, const Query *query,
                     const TapeCatalog *catalog, const Sites *sites);
 void grouping_free(Grouping *grouping);
 
-// The label of a site, as a new string.
+// The label of a call, or of a site that may have none, as a new string.
+char *grouping_site_label(const TapeCatalog *catalog, StackPosition site, QueryKey key,
+                          bool short_names);
 char *grouping_call_label(const StackCall *call, QueryKey key, bool short_names);
 
 // Largest first, as signed numbers; ties go by size, then count, then first appearance on the tape.
@@ -39,4 +41,11 @@ char *grouping_key_text(const Grouping *grouping, const TapeCatalog *catalog, co
 static inline const char *grouping_label(const Grouping *grouping, const QueryRow *row,
                                          QueryKey key) {
     return string_pool_text(&grouping->labels, row->keys[key]);
+}
+
+// For a process or thread.
+static inline const char *grouping_owner_name(const TapeCatalog *catalog, QueryKey key,
+                                              uint32_t index) {
+    return key == QUERY_KEY_PROCESS ? catalog->processes.items[index].name
+                                    : catalog->threads.items[index].name;
 }

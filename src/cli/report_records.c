@@ -1,0 +1,211 @@
+// Rows and single blocks as JSON or CSV, with a line for each. docs/report.md lists the fields.
+#include "cli/report_blocks.h"
+
+#include "base/buffer.h"
+#include "cli/console.h"
+#include "cli/fields.h"
+#include "cli/json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const Report *report;
+    Fields fields;
+    size_t count;
+} Records;
+
+// The line of names is written from a row or block of zeros, whose indices may lead nowhere.
+static bool has_values(const Records *records) {
+    return records->fields.format != FIELDS_CSV_NAMES;
+}
+
+static void put_figures(Records *records, const QueryFigures *figures, QueryColumn limit) {
+    for (QueryColumn column = 0; column < limit; column++)
+        fields_signed(&records->fields, query_column_name(column), (int64_t)figures->of[column],
+                      report_knows(records->report, column));
+}
+
+static void print_json_call(const StackCall *call) {
+    Fields fields = {.format = FIELDS_JSON};
+    fields_begin(&fields);
+    fields_text(&fields, "function", call->function);
+    fields_text(&fields, "file", call->file);
+    fields_number(&fields, "line", call->line, call->line != 0);
+    fields_text(&fields, "module", call->module);
+    fields_number(&fields, "offset", call->offset, true);
+    fields_name(&fields, "inlined");
+    fputs(json_boolean(call->inlined), stdout);
+    fields_end(&fields);
+}
+
+static void put_json_stack(Records *records, uint32_t stack) {
+    const TapeCatalog *catalog = records->report->result->catalog;
+    fields_name(&records->fields, "stack");
+    putchar('[');
+    const char *separator = "";
+    for (StackPosition at = {stack, 0}; stack_has_call(catalog, at);
+         at = stack_caller(catalog, at)) {
+        StackCall call = stack_call(catalog, at);
+        fputs(separator, stdout);
+        print_json_call(&call);
+        separator = ", ";
+    }
+    StackEnding ending = stack_ending(catalog, stack);
+    printf("], \"stack_cut\": %s, \"stack_unfinished\": %s", json_boolean(ending == STACK_CUT),
+           json_boolean(ending == STACK_UNFINISHED));
+}
+
+static void put_csv_stack(Records *records, uint32_t stack) {
+    const TapeCatalog *catalog = records->report->result->catalog;
+    Buffer text = {0};
+    for (StackPosition at = {stack, 0}; stack_has_call(catalog, at);
+         at = stack_caller(catalog, at)) {
+        StackCall call = stack_call(catalog, at);
+        char *name = grouping_call_label(&call, QUERY_KEY_FUNCTION, false);
+        char *place = report_call_place(&call);
+        char *part =
+            memory_format(*place ? "%s%s [%s]" : "%s%s", text.size ? " <- " : "", name, place);
+        buffer_put(&text, part, strlen(part));
+        free(name);
+        free(place);
+        free(part);
+    }
+    buffer_put(&text, "", 1);
+    fields_text(&records->fields, "stack", (const char *)text.bytes);
+    buffer_free(&text);
+}
+
+static void put_stack(Records *records, uint32_t stack) {
+    (records->fields.format == FIELDS_JSON ? put_json_stack : put_csv_stack)(records, stack);
+}
+
+static void put_owner(Records *records, QueryKey key, uint32_t index) {
+    const Report *report = records->report;
+    uint64_t id = 0;
+    bool has_id = has_values(records) && report_owner_id(report, key, index, &id);
+    fields_begin_group(&records->fields, query_key_name(key));
+    fields_number(&records->fields, "id", id, has_id);
+    fields_text(&records->fields, "name",
+                has_values(records) ? grouping_owner_name(report->result->catalog, key, index)
+                                    : NULL);
+    fields_end_group(&records->fields);
+}
+
+static void put_range(Records *records, const char *name, uint32_t class) {
+    fields_begin_group(&records->fields, name);
+    fields_number(&records->fields, "min", query_class_start(class), true);
+    fields_number(&records->fields, "max", query_class_start(class + 1), true);
+    fields_end_group(&records->fields);
+}
+
+static void put_key(Records *records, const QueryRow *row, QueryKey key) {
+    uint32_t value = row->keys[key];
+    if (key == QUERY_KEY_PROCESS || key == QUERY_KEY_THREAD)
+        put_owner(records, key, value);
+    else if (key == QUERY_KEY_SIZE || key == QUERY_KEY_LIFETIME)
+        put_range(records, key == QUERY_KEY_SIZE ? "size_range" : "lifetime_range", value);
+    else if (key == QUERY_KEY_STACK)
+        put_stack(records, value);
+    else if (key == QUERY_KEY_TYPE)
+        fields_text(&records->fields, "type", query_type_name((QueryType)value));
+    else
+        fields_text(&records->fields, query_key_name(key),
+                    grouping_label(&records->report->result->grouping, row, key));
+}
+
+static void begin_record(Records *records) {
+    if (records->fields.format == FIELDS_JSON)
+        fputs(records->count++ ? ",\n    " : "\n    ", stdout);
+    fields_begin(&records->fields);
+}
+
+static void put_row(Records *records, const QueryRow *row) {
+    const QueryKeys *keys = &records->report->query->keys;
+    begin_record(records);
+    put_figures(records, &row->figures, QUERY_COLUMN_COUNT);
+    for (size_t index = 0; index < keys->count; index++)
+        put_key(records, row, keys->items[index]);
+    fields_end(&records->fields);
+}
+
+static void put_origin(Records *records, uint32_t stack) {
+    static const QueryKey keys[] = {QUERY_KEY_MODULE, QUERY_KEY_FUNCTION, QUERY_KEY_LINE};
+    const QueryResult *result = records->report->result;
+    StackPosition site = sites_of(&result->sites, stack);
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        char *label = grouping_site_label(result->catalog, site, keys[index], false);
+        fields_text(&records->fields, query_key_name(keys[index]), label);
+        free(label);
+    }
+    if (records->fields.format == FIELDS_JSON ||
+        query_has_key(&records->report->query->keys, QUERY_KEY_STACK))
+        put_stack(records, stack);
+}
+
+static bool put_block(void *context, const QueryBlock *block) {
+    Records *records = context;
+    Fields *fields = &records->fields;
+    const TapeCatalog *catalog = records->report->result->catalog;
+    QueryFigures figures = blocks_figures(block);
+    begin_record(records);
+    put_figures(records, &figures, QUERY_GROWTH);
+    fields_text(fields, "type", query_type_name(block->type));
+    if (!(catalog->lacks & TAPE_LACKS_ADDRESSES)) {
+        char address[24];
+        snprintf(address, sizeof address, "0x%" PRIx64, block->address);
+        fields_text(fields, "address", address);
+    }
+    fields_number(fields, "allocated_us", block->born, true);
+    fields_number(fields, "freed_us", block->ended, block->freed_by != TAPE_NONE);
+    fields_number(fields, "lifetime_us", block->lifetime, true);
+    put_owner(records, QUERY_KEY_PROCESS,
+              has_values(records) ? catalog->threads.items[block->thread].process : 0);
+    if (!(catalog->lacks & TAPE_LACKS_THREADS))
+        put_owner(records, QUERY_KEY_THREAD, block->thread);
+    put_origin(records, block->stack);
+    fields_end(fields);
+    return true;
+}
+
+static void put_all(Records *records) {
+    const Report *report = records->report;
+    const Grouping *grouping = &report->result->grouping;
+    if (report->view == REPORT_BLOCKS) {
+        report_walk_blocks(report, put_block, records);
+        return;
+    }
+    size_t count = MIN_OF(grouping->rows.count, report->top);
+    for (size_t index = 0; index < count && !ferror(stdout); index++)
+        put_row(records, &grouping->rows.items[index]);
+}
+
+void report_print_json_total(const Report *report) {
+    Records records = {.report = report, .fields.format = FIELDS_JSON};
+    fields_begin(&records.fields);
+    put_figures(&records, &report->result->tally.total, QUERY_COLUMN_COUNT);
+    fields_end(&records.fields);
+}
+
+void report_print_json_rows(const Report *report) {
+    Records records = {.report = report, .fields.format = FIELDS_JSON};
+    putchar('[');
+    put_all(&records);
+    fputs(records.count ? "\n  ]" : "]", stdout);
+}
+
+void report_print_csv(const Report *report) {
+    const TapeCatalog *catalog = report->result->catalog;
+    for (size_t index = 0; index < catalog->warnings.count; index++)
+        console_say("%s%s",
+                    catalog->warnings.items[index].gap ? "these figures are incomplete: " : "",
+                    catalog->warnings.items[index].text);
+    Records records = {.report = report, .fields.format = FIELDS_CSV_NAMES};
+    if (report->view == REPORT_BLOCKS)
+        put_block(&records, &(QueryBlock){0});
+    else
+        put_row(&records, &(QueryRow){0});
+    records.fields.format = FIELDS_CSV;
+    put_all(&records);
+}
