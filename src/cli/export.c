@@ -30,7 +30,7 @@ static const Option options[] = {
     [SORT] = {"--sort", 0, "COLUMN",
               "What folded and svg measure: size (the default),\n"
               "count, peak, leaked, leaked_count, impact,\nshort_lived or growth."},
-    [INVERT] = {"--invert", 0, NULL, "Start folded and svg at the allocating functions."},
+    [INVERT] = {"--invert", 0, NULL, "Start folded and svg at the sites, above callers."},
 };
 
 static const OptionTable option_table = {

@@ -36,10 +36,9 @@ static bool describe_call(Builder *builder, StackPosition position, uint32_t *de
     return true;
 }
 
-static bool find_path(Builder *builder, uint32_t stack, Error *error) {
+static bool find_path(Builder *builder, StackPosition position, Error *error) {
     const TapeCatalog *catalog = builder->catalog;
     size_t focused_length = builder->path.count = 0;
-    StackPosition position = {stack, 0};
     for (; stack_has_call(catalog, position); position = stack_caller(catalog, position)) {
         uint32_t description;
         if (!describe_call(builder, position, &description, error))
@@ -53,7 +52,7 @@ static bool find_path(Builder *builder, uint32_t stack, Error *error) {
     else if (position.stack != 0)
         ARRAY_PUSH(builder->path,
                    name_of(builder, names_ending(catalog->stacks.items[position.stack].frame)));
-    else if (stack == 0)
+    else if (builder->path.count == 0)
         ARRAY_PUSH(builder->path, name_of(builder, NAMES_NO_STACK));
     return true;
 }
@@ -101,7 +100,11 @@ bool flame_build(Flame *flame, Export *export, Error *error) {
     bool sound = true;
     for (size_t index = 0; sound && index < cells->count; index++) {
         uint64_t value = cells->items[index].figures.of[export->query->sort];
-        if (value != 0 && (sound = find_path(&builder, cells->items[index].stack, error)))
+        uint32_t stack = cells->items[index].stack;
+        StackPosition start = export->invert && !builder.focus
+                                  ? sites_of(&export->result->sites, stack)
+                                  : (StackPosition){stack, 0};
+        if (value != 0 && (sound = find_path(&builder, start, error)))
             add_path(&builder, export->invert, value);
         progress_report(&export->progress, (double)index / (double)cells->count);
     }

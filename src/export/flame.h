@@ -1,5 +1,5 @@
 // The tree of function names behind a flame graph. Its measure is the query's column. It starts at
-// the outermost function that the query's focus matches, or, inverted, at the allocating ones.
+// the outermost function that the query's focus matches, or, inverted, at the sites.
 #pragma once
 
 #include "export/export.h"

@@ -1,5 +1,5 @@
 // Valgrind's Massif: snapshots at equal steps of the window, and one at the very peak.
-// A detailed snapshot has a tree of the live bytes, callee first.
+// A detailed snapshot has a tree of the live bytes, from their sites outwards.
 #include "base/text.h"
 #include "export/names.h"
 #include "export/replay.h"
@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     const TapeCatalog *catalog;
     const Tally *tally;
+    const Sites *sites;
     Stream *output;
     uint64_t *live; // bytes, by stack
     uint64_t level;
@@ -112,7 +113,7 @@ static Fork split(const Writer *writer, Share *shares, size_t count) {
     return fork;
 }
 
-// All the shares are at one call, but for the root, where each is at its innermost.
+// All the shares are at one call, but for the root, where each is at its site.
 static void put_node(Writer *writer, Share *shares, size_t count, uint64_t bytes, int depth) {
     Share here = count ? shares[0] : (Share){0};
     bool is_leaf = depth == DEEPEST || (depth > 0 && here.call == 0);
@@ -144,7 +145,7 @@ static void put_tree(Writer *writer) {
         if (writer->live[stack] == 0)
             continue;
         shares[count].bytes = writer->live[stack];
-        move_to(writer, &shares[count++], (StackPosition){stack, 0});
+        move_to(writer, &shares[count++], sites_of(writer->sites, stack));
     }
     put_node(writer, shares, count, writer->level, 0);
     free(shares);
@@ -192,6 +193,7 @@ static bool write_massif(Export *export, Error *error) {
     const Window *window = &export->result->tally.window;
     Writer writer = {.catalog = export->catalog,
                      .tally = &export->result->tally,
+                     .sites = &export->result->sites,
                      .output = &export->output,
                      .live = memory_zeroed(export->catalog->stacks.count, sizeof(uint64_t)),
                      .step_time = window->from.time};

@@ -1,5 +1,6 @@
 // pprof's profile.proto, gzipped. Protocol buffers allow fields in any order, so each string,
-// function and location is written when a sample first needs it.
+// function and location is written when a sample first needs it. A sample starts at its site,
+// since pprof credits all to the first function.
 //
 //     field = | varint(number << 3 | 0) | varint |   or   | varint(number << 3 | 2) | size | bytes
 //     |
@@ -36,10 +37,11 @@ static const struct {
 
 typedef struct {
     const TapeCatalog *catalog;
+    const Sites *sites;
     Stream *output;
     StringPool strings;
     Map functions; // by the strings of name and file
-    bool *located; // by frame
+    Map locations; // by the call that each starts at
     Buffer field, sample, list, location;
 } Writer;
 
@@ -101,35 +103,38 @@ static uint32_t function_id(Writer *writer, const char *function, const char *pa
     return id;
 }
 
-static void add_lines(Writer *writer, uint32_t stack) {
-    const TapeFrame *frame = stack_frame(writer->catalog, stack);
+static void add_lines(Writer *writer, StackPosition position) {
+    const TapeFrame *frame = stack_frame(writer->catalog, position.stack);
     if (frame->module != TAPE_NONE)
         add_number(&writer->location, LOCATION_MAPPING, frame->module + 1);
     add_number(&writer->location, LOCATION_ADDRESS, frame->offset);
-    for (uint32_t inner = 0; inner < MAX_OF(frame->symbol_count, 1); inner++) {
-        StackCall call = stack_call(writer->catalog, (StackPosition){stack, inner});
+    do {
+        StackCall call = stack_call(writer->catalog, position);
         char *name = names_call(&call);
         add_pair(&writer->location, LOCATION_LINE, function_id(writer, name, call.file), call.line);
         free(name);
-    }
+    } while (++position.symbol < frame->symbol_count);
 }
 
-// For the innermost frame of a stack. The empty stack has a location after those of the frames.
-static uint64_t location_id(Writer *writer, uint32_t stack) {
-    size_t frame =
-        stack ? writer->catalog->stacks.items[stack].frame : writer->catalog->frames.count;
-    if (writer->located[frame])
-        return frame + 1;
-    writer->located[frame] = true;
-    add_number(&writer->location, LOCATION_ID, frame + 1);
-    if (stack_has_call(writer->catalog, (StackPosition){stack, 0})) {
-        add_lines(writer, stack);
+static uint32_t location_id(Writer *writer, StackPosition position) {
+    const TapeCatalog *catalog = writer->catalog;
+    uint64_t key = position.stack ? stack_call_id(catalog, position) : UINT64_MAX;
+    uint32_t id = map_get(&writer->locations, key);
+    if (id != 0)
+        return id;
+    id = (uint32_t)writer->locations.count + 1;
+    map_set(&writer->locations, key, id);
+    add_number(&writer->location, LOCATION_ID, id);
+    if (stack_has_call(catalog, position)) {
+        add_lines(writer, position);
     } else {
-        const char *name = stack ? names_ending((uint32_t)frame) : NAMES_NO_STACK;
+        const char *name = position.stack
+                               ? names_ending(catalog->stacks.items[position.stack].frame)
+                               : NAMES_NO_STACK;
         add_pair(&writer->location, LOCATION_LINE, function_id(writer, name, NULL), 0);
     }
     add_message(profile(writer), PROFILE_LOCATION, &writer->location);
-    return frame + 1;
+    return id;
 }
 
 static void add_label(Writer *writer, const char *key, const char *text) {
@@ -140,10 +145,12 @@ static void add_label(Writer *writer, const char *key, const char *text) {
 
 static void put_sample(Writer *writer, const TallyCell *cell, bool in_use) {
     const TapeCatalog *catalog = writer->catalog;
-    uint32_t stack = cell->stack;
-    do
-        buffer_put_varint(&writer->list, location_id(writer, stack));
-    while (stack != 0 && (stack = catalog->stacks.items[stack].parent) != 0);
+    StackPosition position = sites_of(writer->sites, cell->stack);
+    do {
+        buffer_put_varint(&writer->list, location_id(writer, position));
+        if (position.stack != 0)
+            position = (StackPosition){catalog->stacks.items[position.stack].parent, 0};
+    } while (position.stack != 0);
     add_message(&writer->sample, SAMPLE_LOCATIONS, &writer->list);
     for (size_t index = 0; index < COUNT_OF(sample_types); index++)
         buffer_put_varint(&writer->list, in_use || !sample_types[index].only_in_use
@@ -193,9 +200,8 @@ static void put_header(Writer *writer, const Window *window) {
 static bool write_pprof(Export *export, Error *error) {
     (void)error;
     const Tally *tally = &export->result->tally;
-    Writer writer = {.catalog = export->catalog,
-                     .output = &export->output,
-                     .located = memory_zeroed(export->catalog->frames.count + 1, sizeof(bool))};
+    Writer writer = {
+        .catalog = export->catalog, .output = &export->output, .sites = &export->result->sites};
     put_header(&writer, &tally->window);
     for (size_t index = 0; index < tally->cells.count && !export->output.failure; index++) {
         const TallyCell *cell = &tally->cells.items[index];
@@ -204,7 +210,7 @@ static bool write_pprof(Export *export, Error *error) {
     }
     string_pool_free(&writer.strings);
     map_free(&writer.functions);
-    free(writer.located);
+    map_free(&writer.locations);
     Buffer *buffers[] = {&writer.field, &writer.sample, &writer.list, &writer.location};
     for (size_t index = 0; index < COUNT_OF(buffers); index++)
         buffer_free(buffers[index]);

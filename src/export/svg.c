@@ -15,6 +15,7 @@ enum {
     DEEPEST = 500,
     LONGEST_LABEL = 120, // characters
     LONGEST_TIP = 400,
+    LONGEST_COMMAND = 64,
     MOST_WARNINGS = 3,
     ROW_HEIGHT = 18,
     HEADER_HEIGHT = 84
@@ -166,7 +167,7 @@ static void put_heading(Graph *graph) {
     char *command = names_command(graph->export->result);
     stream_format(graph->output, "<text id=\"heading\" x=\"1%%\" y=\"24\">%s: %s in ", heading,
                   amount(graph, graph->flame.nodes.items[0].total).text);
-    put_escaped(graph->output, command, LONGEST_LABEL);
+    put_escaped(graph->output, command, LONGEST_COMMAND);
     free(command);
     stream_format(graph->output,
                   "</text>\n<text class=\"note\" x=\"1%%\" y=\"43\">From %s to %s. Each function "

@@ -331,9 +331,8 @@ static void take_lines(Converter *converter, Lines *lines, Line line, const Prog
 static void describe_origin(const Converter *converter) {
     const char *origin = "a heaptrack file";
     const char *warning =
-        "This is a heaptrack file: it has no threads or addresses, its times "
-        "are in ticks of about 10 ms, and which of several equal blocks a free "
-        "ends is a guess, so lifetime types and short-lived counts are estimates.";
+        "This is a heaptrack file: it has no threads, addresses or lifetimes. Its times are in "
+        "ticks of about 10 ms, and which of several equal blocks a free ends is a guess.";
     uint32_t lacks = TAPE_LACKS_THREADS | TAPE_LACKS_PROCESS_IDS;
     if (converter->code.windows) {
         origin = "a winheaptrack file";
