@@ -1,8 +1,9 @@
 // Counts each allocation once, where one entry point of an allocator calls another.
 //
-// A call is nested if it comes from the code of the entry point that this thread is inside, or, by
-// a tail call, from the agent. Anything else that runs meanwhile (a new_handler, the making of
-// bad_alloc, a signal handler) counts. So an exception that skips call_leave does no harm.
+// A call is nested if it comes from the code of the entry point that this thread is inside, from
+// another form of operator new that this called directly, or, by a tail call, from the agent.
+// Anything else that runs meanwhile (a new_handler, the making of bad_alloc, a signal handler)
+// counts. So an exception that skips call_leave does no harm.
 #pragma once
 
 #include "agent/thread.h"
@@ -22,6 +23,8 @@ typedef struct CallTarget {
 
 extern CodeRange calls_agent_code;
 
+bool calls_is_in_operator_new(uintptr_t address);
+
 typedef struct {
     const CallTarget *outer;
     bool counts;
@@ -31,7 +34,8 @@ static ALWAYS_INLINE Call call_enter(const CallTarget *target, uintptr_t caller)
     const CallTarget *outer = thread_local_state.inside;
     thread_local_state.inside = target;
     return (Call){outer, LIKELY(!outer) || !(code_range_holds(&outer->code, caller) ||
-                                             code_range_holds(&calls_agent_code, caller))};
+                                             code_range_holds(&calls_agent_code, caller) ||
+                                             calls_is_in_operator_new(caller))};
 }
 
 static ALWAYS_INLINE void call_leave(Call call) {

@@ -119,10 +119,8 @@ bool ring_make_room(Ring *ring, size_t words) {
         silence = beat == heartbeat ? silence + passed : 0;
         heartbeat = beat;
         waited += passed;
-        if (silence > SILENCE_LIMIT || waited > WAIT_LIMIT) {
-            uint32_t state = WIRE_RECORDING;
-            atomic_compare_exchange_strong(&session.header->state, &state, WIRE_ABANDONED);
-        }
+        if (silence > SILENCE_LIMIT || waited > WAIT_LIMIT)
+            session_abandon();
     }
     return false;
 }

@@ -26,6 +26,31 @@ bool session_check(void) {
     return session.recording;
 }
 
+void session_abandon(void) {
+    uint32_t state = WIRE_RECORDING;
+    atomic_compare_exchange_strong(&session.header->state, &state, WIRE_ABANDONED);
+}
+
+bool session_check_pulse(void) {
+    enum {
+        SUSPICIOUS_SILENCE = 2000000000, // nanoseconds
+        NAP = 2000,                      // microseconds
+        NAPS = 500
+    };
+    WireHeader *header = session.header;
+    uint32_t heartbeat = header->heartbeat;
+    uint64_t last_round = header->last_round;
+    // The whole job may have been stopped, and the collector be about to go on as well.
+    if (system_now() - last_round < SUSPICIOUS_SILENCE)
+        return true;
+    session_ring_doorbell();
+    for (int naps = 0; naps < NAPS && header->heartbeat == heartbeat; naps++)
+        system_wait(&header->heartbeat, heartbeat, NAP);
+    if (header->heartbeat == heartbeat)
+        session_abandon();
+    return session_check();
+}
+
 void session_advance_epoch(void) {
     session_process.epoch = ++session.last_epoch;
 }

@@ -34,6 +34,10 @@ void session_begin(WireHeader *header, const volatile char *single_threaded);
 void session_end(void);
 // Returns whether to go on recording, after a look at what the collector wants.
 bool session_check(void);
+// The same, after making sure that the collector is not stopped. It may wait for a second.
+bool session_check_pulse(void);
+// Ends the recording of all processes, since the collector does not keep up.
+void session_abandon(void);
 void session_advance_epoch(void);
 // Tells the collector that events are missing. `loss` is a WIRE_LOSS value.
 void session_note_loss(uint32_t loss);

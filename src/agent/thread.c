@@ -9,6 +9,13 @@ enum {
     MOST_PER_THREAD = 16 // states that signal handlers may find in use, or jump out of
 };
 
+enum {
+    UNLOCKED,
+    LOCKED,
+    WANTED,
+    LONGEST_WAIT = 1000000 // microseconds
+};
+
 #define NO_EPOCH UINT32_MAX
 
 _Thread_local ThreadLocal thread_local_state
@@ -19,8 +26,16 @@ static AgentThread *threads, *probe;
 static uint32_t nearest_key; // of this process, or of its nearest ancestor that recorded
 
 static void lock(void) {
-    while (atomic_exchange(&session_process.lock, 1) != 0)
-        system_wait(&session_process.lock, 1, 200);
+    uint32_t state = UNLOCKED;
+    if (atomic_compare_exchange_strong(&session_process.lock, &state, LOCKED))
+        return;
+    while (atomic_exchange(&session_process.lock, WANTED) != UNLOCKED)
+        system_wait(&session_process.lock, WANTED, LONGEST_WAIT);
+}
+
+static void unlock(void) {
+    if (atomic_exchange(&session_process.lock, UNLOCKED) == WANTED)
+        system_wake(&session_process.lock);
 }
 
 static AgentThread *find_dead(void) {
@@ -137,7 +152,7 @@ static void choose_state(void) {
         thread_local_state.thread = thread;
         thread_local_state.process = session_process.key;
     }
-    session_process.lock = 0;
+    unlock();
     system_restore_signals(blocked);
 }
 

@@ -3,7 +3,8 @@ heaptape_module(record
     clock.c collector.c expectations.c live_table.c merge.c messages.c modules.c output.c
     processes.c reader.c stacks.c symbolizer.c warnings.c
     linux/agent_file.c linux/arena.c linux/control_client.c linux/control_server.c linux/door.c
-    linux/launch.c linux/module_file.c linux/recording.c linux/signals.c linux/watch.c
+    linux/job.c linux/launch.c linux/module_file.c linux/recording.c linux/signals.c linux/watch.c
+    linux/witness.c
   USES heaptape_base heaptape_os heaptape_wire heaptape_tape heaptape_symbols Threads::Threads)
 
 file(RELATIVE_PATH agent_directory

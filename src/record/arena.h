@@ -29,4 +29,4 @@ void arena_wake_writer(WireRing *ring);
 // Reads the agents' clock. No later load runs before it.
 uint64_t arena_stamp(const Arena *arena);
 // Nanoseconds on the system's steady clock.
-uint64_t arena_nanoseconds(void);
+uint64_t arena_nanoseconds(const Arena *arena);

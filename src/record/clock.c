@@ -8,7 +8,7 @@ enum {
 static void read_both(Clock *clock, const Arena *arena) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         uint64_t before = arena_stamp(arena);
-        clock->end_nanoseconds = arena_nanoseconds() - clock->origin;
+        clock->end_nanoseconds = arena_nanoseconds(arena) - clock->origin;
         clock->end_stamp = arena_stamp(arena);
         if (clock->end_stamp - before < SHARP_ENOUGH)
             return;
@@ -16,7 +16,7 @@ static void read_both(Clock *clock, const Arena *arena) {
 }
 
 void clock_start(Clock *clock, const Arena *arena) {
-    *clock = (Clock){.origin = arena_nanoseconds()};
+    *clock = (Clock){.origin = arena_nanoseconds(arena)};
     read_both(clock, arena);
 }
 

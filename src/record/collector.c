@@ -76,6 +76,7 @@ bool collector_round(Collector *collector) {
     collector->header->heartbeat++;
     // In this order, whatever happened before the round's end is seen: see wire/records.h.
     clock_advance(&collector->clock, collector->arena);
+    collector->header->last_round = collector->clock.origin + collector->clock.end_nanoseconds;
     look_for_deaths(collector);
     merge_find_rings(collector);
     end_the_dead(collector);
@@ -84,6 +85,7 @@ bool collector_round(Collector *collector) {
     processes_recycle_rings(collector);
     collector->clock.time = collector->clock.end_time;
 
+    modules_close_idle(&collector->modules, collector->clock.time);
     symbolizer_submit(collector->symbolizer);
     expectations_review(collector, false);
     note_losses(collector);

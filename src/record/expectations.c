@@ -31,10 +31,11 @@ void expectations_add(Collector *collector, Process *sender, const WireExec *not
     ARRAY_PUSH(collector->expectations, expectation);
 }
 
-void expectations_cancel(Collector *collector, const Process *sender, const WireExec *notice) {
+void expectations_cancel(Collector *collector, const WireExec *notice) {
     for (size_t index = 0; index < collector->expectations.count; index++) {
         Expectation *expectation = &collector->expectations.items[index];
-        if (expectation->sender == sender && expectation->notice.since == notice->since) {
+        if (expectation->notice.local_pid == notice->local_pid &&
+            expectation->notice.since == notice->since) {
             drop(collector, expectation);
             return;
         }
@@ -47,20 +48,35 @@ static void give_up(Collector *collector, Expectation *expectation) {
     drop(collector, expectation);
 }
 
-Process *expectations_meet(Collector *collector, const WireProcess *identity) {
+static Expectation *find_expected(const Collector *collector, const WireProcess *identity) {
+    Expectation *shell = NULL;
+    // A process whose parent has ended gets another.
+    const Process *parent =
+        processes_find(collector, &collector->by_local_pid, identity->parent_pid);
     for (size_t index = 0; index < collector->expectations.count; index++) {
         Expectation *expectation = &collector->expectations.items[index];
-        if (!is_same_process(&expectation->notice, identity->pid, identity->local_pid))
-            continue;
-        Process *sender = expectation->sender;
-        // What reports now is a later program, which the static one has become.
-        if (expectation->notice.obstacle == WIRE_OBSTACLE_STATIC)
-            give_up(collector, expectation);
-        else
-            drop(collector, expectation);
-        return sender;
+        const WireExec *notice = &expectation->notice;
+        if (is_same_process(notice, identity->pid, identity->local_pid))
+            return expectation;
+        if (notice->local_pid == 0 && notice->obstacle == WIRE_OBSTACLE_NONE &&
+            (expectation->sender == parent || (!shell && !parent) ||
+             (!shell && expectation->sender->watch.dead)))
+            shell = expectation;
     }
-    return NULL;
+    return shell;
+}
+
+Process *expectations_meet(Collector *collector, const WireProcess *identity) {
+    Expectation *expectation = find_expected(collector, identity);
+    if (!expectation)
+        return NULL;
+    Process *sender = expectation->sender;
+    // What reports now is a later program, which the static one has become.
+    if (expectation->notice.obstacle == WIRE_OBSTACLE_STATIC)
+        give_up(collector, expectation);
+    else
+        drop(collector, expectation);
+    return sender;
 }
 
 static uint64_t age(const Collector *collector, const Expectation *expectation) {

@@ -65,12 +65,12 @@ static bool load_module(Collector *collector, Process *process, Message *message
     Mapping mapping = {module->start, module->end, module->bias,
                        modules_identify(&collector->modules, process->watch.pid, module,
                                         message->text, message->second_text)};
-    if (mapping.start == mapping.end || address_space_has(&process->view.space, &mapping))
+    if (mapping.start == mapping.end || modules_is_mapped(&process->view.space, &mapping))
         return true;
     // Generated code may have been there.
     if (collector->modules.generated_frames.count > 0)
         stacks_forget(&process->view);
-    address_space_map(&process->view.space, &mapping);
+    modules_map(&collector->modules, &process->view.space, &mapping);
     if (mapping.module != TAPE_NONE)
         tape_writer_map_module(collector->writer, process->index, mapping.module, mapping.bias,
                                collector->clock.time);
@@ -95,14 +95,15 @@ static bool apply_to_process(Collector *collector, Process *process, WireMessage
     case WIRE_MODULE:
         return load_module(collector, process, message);
     case WIRE_UNLOAD:
-        address_space_unmap(&process->view.space, message->module.start, message->module.end);
+        modules_unmap(&collector->modules, &process->view.space, message->module.start,
+                      message->module.end);
         stacks_forget(&process->view);
         return true;
     case WIRE_EXEC:
         expectations_add(collector, process, &message->exec, message->text);
         return true;
     case WIRE_EXEC_FAILED:
-        expectations_cancel(collector, process, &message->exec);
+        expectations_cancel(collector, &message->exec);
         return true;
     case WIRE_EXITING:
         process->exiting = true;

@@ -23,3 +23,6 @@ void module_file_open(uint32_t pid, const WireModule *module, const char *name,
 
 // Turns the system's description of a mapped file into its path, in place.
 void module_file_clean_path(char *path);
+
+// Whether the open file keeps a file system busy that someone might want to unmount.
+bool module_file_pins_mount(int descriptor);

@@ -8,10 +8,15 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    IDLE_TIME = 2000000 // microseconds
+};
+
 void modules_free(Modules *modules) {
-    for (size_t index = 0; index < modules->frames.count; index++)
-        map_free(&modules->frames.items[index]);
-    free(modules->frames.items);
+    for (size_t index = 0; index < modules->all.count; index++)
+        map_free(&modules->all.items[index].frames);
+    free(modules->all.items);
+    free(modules->idle.items);
     map_free(&modules->generated_frames);
     map_free(&modules->with_allocator);
     module_file_release_mounts(&modules->mounts);
@@ -35,7 +40,7 @@ static void check_allocator(Modules *modules, const SymbolSource *source, bool i
         source->descriptor >= 0 ? module_probe_allocator(source->descriptor) : NULL;
     if (!allocator || (!is_program && strstr(name, allocator)))
         return;
-    map_set(&modules->with_allocator, modules->frames.count - 1, 1);
+    map_set(&modules->with_allocator, modules->all.count - 1, 1);
     warnings_add(modules->warnings,
                  "%s has %s linked into it statically. Blocks from that allocator are not on "
                  "this tape. Link it as a shared library, or use the system's allocator.",
@@ -49,7 +54,7 @@ static void add(Modules *modules, const SymbolSource *source, bool is_program) {
                          .modified = source->modified};
     memcpy(module.build_id, source->build_id, source->build_id_size);
     tape_writer_add_module(modules->writer, &module);
-    ARRAY_PUSH(modules->frames, (Map){0});
+    ARRAY_PUSH(modules->all, (Module){0});
     check_allocator(modules, source, is_program);
     symbolizer_add_module(modules->symbolizer, source);
 }
@@ -69,21 +74,47 @@ uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *modu
     if (!has_build_id)
         module_file_open(pid, module, name, &source);
     uint32_t number = number_of(modules, &source);
-    if (number == modules->frames.count) {
-        if (has_build_id)
-            module_file_open(pid, module, name, &source);
+    if (number < modules->all.count && modules->all.items[number].open) {
+        if (source.descriptor >= 0)
+            os_file_close(source.descriptor);
         if (source.root >= 0)
-            module_file_hold_mounts(&modules->mounts, pid);
-        add(modules, &source, module->flags & WIRE_MODULE_PROGRAM);
-        uint64_t key = wire_module_key(module);
-        modules->header->known_modules[key % WIRE_KNOWN_MODULES] = key;
+            os_file_close(source.root);
         return number;
     }
-    if (source.descriptor >= 0)
-        os_file_close(source.descriptor);
+    if (has_build_id)
+        module_file_open(pid, module, name, &source);
     if (source.root >= 0)
-        os_file_close(source.root);
+        module_file_hold_mounts(&modules->mounts, pid);
+    bool pins_mount = module_file_pins_mount(source.descriptor);
+    if (number == modules->all.count)
+        add(modules, &source, module->flags & WIRE_MODULE_PROGRAM);
+    else
+        symbolizer_reopen_module(modules->symbolizer, number, source.descriptor, source.root);
+    Module *opened = &modules->all.items[number];
+    opened->open = true;
+    opened->pins_mount = pins_mount;
+    opened->key = wire_module_key(module);
+    modules->header->known_modules[opened->key % WIRE_KNOWN_MODULES] = opened->key;
     return number;
+}
+
+void modules_close_idle(Modules *modules, uint64_t time) {
+    size_t kept = 0;
+    for (size_t index = 0; index < modules->idle.count; index++) {
+        uint32_t number = modules->idle.items[index];
+        Module *module = &modules->all.items[number];
+        module->idle_since = MIN_OF(module->idle_since, time);
+        module->idle =
+            module->users == 0 && !module->pins_mount && time - module->idle_since < IDLE_TIME;
+        if (module->idle) {
+            modules->idle.items[kept++] = number;
+        } else if (module->users == 0) {
+            module->open = false;
+            modules->header->known_modules[module->key % WIRE_KNOWN_MODULES] = 0;
+            symbolizer_close_module(modules->symbolizer, number);
+        }
+    }
+    modules->idle.count = kept;
 }
 
 // Returns the index of the first mapping that ends after `address`.
@@ -107,7 +138,8 @@ uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t add
         index < space->count && space->items[index].start < address ? &space->items[index] : NULL;
     if (mapping && mapping->module == TAPE_NONE)
         return MODULES_HIDDEN_FRAME;
-    Map *frames = mapping ? &modules->frames.items[mapping->module] : &modules->generated_frames;
+    Map *frames =
+        mapping ? &modules->all.items[mapping->module].frames : &modules->generated_frames;
     uint64_t offset = mapping ? address - mapping->bias : address;
     uint32_t frame = map_get(frames, offset);
     if (frame != 0)
@@ -119,22 +151,37 @@ uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t add
     return frame;
 }
 
-bool address_space_has(const AddressSpace *space, const Mapping *mapping) {
+bool modules_is_mapped(const AddressSpace *space, const Mapping *mapping) {
     size_t index = search(space, mapping->start);
     return index < space->count && space->items[index].start == mapping->start &&
            space->items[index].module == mapping->module;
 }
 
-void address_space_unmap(AddressSpace *space, uint64_t start, uint64_t end) {
+static void drop_user(Modules *modules, uint32_t number) {
+    if (number == TAPE_NONE || --modules->all.items[number].users > 0)
+        return;
+    Module *module = &modules->all.items[number];
+    if (!module->idle)
+        ARRAY_PUSH(modules->idle, number);
+    module->idle = true;
+    module->idle_since = TAPE_NEVER;
+}
+
+void modules_unmap(Modules *modules, AddressSpace *space, uint64_t start, uint64_t end) {
     size_t kept = 0;
-    for (size_t index = 0; index < space->count; index++)
+    for (size_t index = 0; index < space->count; index++) {
         if (space->items[index].end <= start || space->items[index].start >= end)
             space->items[kept++] = space->items[index];
+        else
+            drop_user(modules, space->items[index].module);
+    }
     space->count = kept;
 }
 
-void address_space_map(AddressSpace *space, const Mapping *mapping) {
-    address_space_unmap(space, mapping->start, mapping->end);
+void modules_map(Modules *modules, AddressSpace *space, const Mapping *mapping) {
+    modules_unmap(modules, space, mapping->start, mapping->end);
+    if (mapping->module != TAPE_NONE)
+        modules->all.items[mapping->module].users++;
     size_t index = search(space, mapping->start);
     ARRAY_RESERVE(*space, space->count + 1);
     memmove(space->items + index + 1, space->items + index,

@@ -16,6 +16,13 @@ typedef struct {
 // The code of one process, in order of address. Zero is empty; free `items` afterwards.
 typedef ARRAY_OF(Mapping) AddressSpace;
 
+typedef struct {
+    Map frames;     // by offset
+    uint32_t users; // mappings in running processes
+    bool open, pins_mount, idle;
+    uint64_t key, idle_since;
+} Module;
+
 // Set the first four members, and leave the rest zero.
 typedef struct {
     TapeWriter *writer;
@@ -23,9 +30,10 @@ typedef struct {
     Warnings *warnings;
     WireHeader *header;
     StringPool identities; // the number of each is that of its module, plus 1
-    ARRAY_OF(Map) frames;  // for each module, by offset
-    Map generated_frames;  // by address
-    Map with_allocator;    // the modules that have been warned of for theirs
+    ARRAY_OF(Module) all;
+    ARRAY_OF(uint32_t) idle; // those that are open, and may have no user
+    Map generated_frames;    // by address
+    Map with_allocator;      // the modules that have been warned of for theirs
     HeldMounts mounts;
 } Modules;
 
@@ -39,7 +47,11 @@ uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *modu
 // Returns MODULES_HIDDEN_FRAME for the agent's own code.
 uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t address);
 
-bool address_space_has(const AddressSpace *space, const Mapping *mapping);
+bool modules_is_mapped(const AddressSpace *space, const Mapping *mapping);
 // Replaces whatever overlaps it.
-void address_space_map(AddressSpace *space, const Mapping *mapping);
-void address_space_unmap(AddressSpace *space, uint64_t start, uint64_t end);
+void modules_map(Modules *modules, AddressSpace *space, const Mapping *mapping);
+void modules_unmap(Modules *modules, AddressSpace *space, uint64_t start, uint64_t end);
+
+// Closes the files that no process uses. One that would keep a file system from being unmounted
+// goes at once; the rest get a moment, since a build runs the same few programs again and again.
+void modules_close_idle(Modules *modules, uint64_t time);

@@ -31,6 +31,7 @@ static void end(Collector *collector, Process *process) {
     collector->running.items[place] = collector->running.items[--collector->running.count];
     ARRAY_PUSH(collector->ended, process);
     watch_close(&process->watch);
+    modules_unmap(&collector->modules, &process->view.space, 0, UINT64_MAX);
     tape_writer_end_process(collector->writer, process->index, collector->clock.time);
     // A tape ends just before its last process goes away, with that one's blocks still live.
     if (collector->running.count == 0)

@@ -88,7 +88,7 @@ void processes_free(Collector *collector);
 
 void expectations_add(Collector *collector, Process *sender, const WireExec *notice,
                       const char *path);
-void expectations_cancel(Collector *collector, const Process *sender, const WireExec *notice);
+void expectations_cancel(Collector *collector, const WireExec *notice);
 // A program has reported. Returns the process that started it, or NULL.
 Process *expectations_meet(Collector *collector, const WireProcess *identity);
 // Warns of the programs that will not report any more; with `all`, of every one.

@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
     SymbolModule *module;
     uint64_t offset;
-    uint32_t frame;
+    uint32_t frame; // TAPE_NONE to give the module these other files instead:
+    int descriptor, root;
 } Request;
 
 typedef ARRAY_OF(Request) Requests;
@@ -81,13 +82,41 @@ static void open_module(Symbolizer *symbolizer, SymbolModule *module) {
     pthread_mutex_unlock(&symbolizer->lock);
 }
 
-static void resolve(Symbolizer *symbolizer, const Request *request) {
+static void close_files(SymbolModule *module) {
+    if (module->file)
+        symbol_file_close(module->file);
+    if (module->source.descriptor >= 0)
+        os_file_close(module->source.descriptor);
+    if (module->source.root >= 0)
+        os_file_close(module->source.root);
+}
+
+static void change_files(Symbolizer *symbolizer, const Request *request) {
+    SymbolModule *module = request->module;
+    close_files(module);
+    for (size_t index = 0; index < MOST_OPEN; index++)
+        if (symbolizer->open[index] == module)
+            symbolizer->open[index] = NULL;
+    module->file = NULL;
+    module->source.descriptor = request->descriptor;
+    module->source.root = request->root;
+}
+
+static size_t look_up(Symbolizer *symbolizer, const Request *request, const SourceFrame **found) {
     SymbolModule *module = request->module;
     module->last_use = ++symbolizer->uses;
     if (!module->file && !module->failed)
         open_module(symbolizer, module);
+    return module->file ? symbol_file_lookup(module->file, request->offset - 1, found) : 0;
+}
+
+static void resolve(Symbolizer *symbolizer, const Request *request) {
     const SourceFrame *found = NULL;
-    size_t count = module->file ? symbol_file_lookup(module->file, request->offset - 1, &found) : 0;
+    size_t count = 0;
+    if (request->frame == TAPE_NONE)
+        change_files(symbolizer, request);
+    else
+        count = look_up(symbolizer, request, &found);
     symbolizer->symbols.count = 0;
     for (size_t index = 0; index < count; index++)
         ARRAY_PUSH(symbolizer->symbols,
@@ -138,9 +167,19 @@ void symbolizer_add_module(Symbolizer *symbolizer, const SymbolSource *source) {
     ARRAY_PUSH(symbolizer->modules, module);
 }
 
+void symbolizer_reopen_module(Symbolizer *symbolizer, uint32_t module, int descriptor, int root) {
+    ARRAY_PUSH(symbolizer->added,
+               (Request){symbolizer->modules.items[module], 0, TAPE_NONE, descriptor, root});
+}
+
+void symbolizer_close_module(Symbolizer *symbolizer, uint32_t module) {
+    symbolizer_reopen_module(symbolizer, module, -1, -1);
+}
+
 void symbolizer_add_frame(Symbolizer *symbolizer, uint32_t frame, uint32_t module,
                           uint64_t offset) {
-    ARRAY_PUSH(symbolizer->added, (Request){symbolizer->modules.items[module], offset, frame});
+    ARRAY_PUSH(symbolizer->added,
+               (Request){symbolizer->modules.items[module], offset, frame, -1, -1});
 }
 
 void symbolizer_submit(Symbolizer *symbolizer) {
@@ -175,12 +214,7 @@ bool symbolizer_wait(Symbolizer *symbolizer, uint64_t *frames_done, uint64_t *fr
 }
 
 static void free_module(SymbolModule *module) {
-    if (module->file)
-        symbol_file_close(module->file);
-    if (module->source.descriptor >= 0)
-        os_file_close(module->source.descriptor);
-    if (module->source.root >= 0)
-        os_file_close(module->source.root);
+    close_files(module);
     free((char *)module->source.path);
     free(module);
 }

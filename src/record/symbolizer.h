@@ -12,6 +12,10 @@ Symbolizer *symbolizer_start(Error *error);
 // Modules are numbered from 0 in the order of these calls, as on the tape. Takes over the
 // descriptors of `source`, and copies the rest.
 void symbolizer_add_module(Symbolizer *symbolizer, const SymbolSource *source);
+// Closes the module's files, once the frames so far are done.
+void symbolizer_close_module(Symbolizer *symbolizer, uint32_t module);
+// Takes over these descriptors for the frames of a closed module that are still to come.
+void symbolizer_reopen_module(Symbolizer *symbolizer, uint32_t module, int descriptor, int root);
 // `offset` is that of a return address.
 void symbolizer_add_frame(Symbolizer *symbolizer, uint32_t frame, uint32_t module, uint64_t offset);
 // Hands what was added to the thread.

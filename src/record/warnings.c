@@ -61,7 +61,7 @@ const char *warnings_obstacle(uint32_t obstacle) {
                                      "keeps heaptape's agent out. Run it as its owner, or run a "
                                      "plain copy.",
         [WIRE_OBSTACLE_OTHER_LIBC] = "it uses a C library other than glibc.",
-        [WIRE_OBSTACLE_SANITIZER] = "it is built with AddressSanitizer, which replaces the "
+        [WIRE_OBSTACLE_SANITIZER] = "it runs with AddressSanitizer, which replaces the "
                                     "allocator. Record a build without it.",
         [WIRE_OBSTACLE_NO_AGENT] = "it could not read heaptape's agent, after a change of user or "
                                    "root directory. Install heaptape where it can.",

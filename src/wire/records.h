@@ -99,9 +99,9 @@ typedef enum {
 
 // A program that is about to start, or, from a spawn, may have started already.
 typedef struct {
-    uint64_t since; // a stamp from before it could start
-    uint32_t local_pid;
-    uint32_t pid; // as the collector sees it; 0 if that is unknown
+    uint64_t since;     // a stamp from before it could start
+    uint32_t local_pid; // 0 for the shell of popen, whose id is not known
+    uint32_t pid;       // as the collector sees it; 0 if that is unknown
     uint32_t obstacle;
     uint32_t reserved;
 } WireExec;

@@ -36,6 +36,15 @@ uintptr_t bindings_add(const Binding *binding) {
     return thunk_of(place);
 }
 
+bool calls_is_in_operator_new(uintptr_t address) {
+    for (const Binding *binding = bindings; binding < bindings + binding_count; binding++)
+        if (binding->entry < entry_points + entry_point_new_count &&
+            binding->target.code.start == binding->target.function &&
+            code_range_holds(&binding->target.code, address))
+            return true;
+    return false;
+}
+
 static uintptr_t call_original(const Binding *binding, const uintptr_t arguments[6]) {
     typedef uintptr_t Function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
     return ((Function *)binding->target.function)(arguments[0], arguments[1], arguments[2],

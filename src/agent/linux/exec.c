@@ -87,6 +87,8 @@ static WireObstacle inspect(const Launch *launch) {
     const char *value = environment_get(launch->environment, HELLO_VARIABLE);
     if (value && *value && strcmp(value + 1, startup_session_value() + 1) != 0)
         return WIRE_OBSTACLE_NESTED;
+    if (environment_preloads_sanitizer(launch->environment))
+        return WIRE_OBSTACLE_SANITIZER;
     WireObstacle obstacle = launch->way == BY_EXECVPE || launch->way == BY_SPAWNP
                                 ? inspect_on_path(launch->path)
                                 : program_inspect(launch->directory, launch->path);
@@ -138,7 +140,12 @@ static void notify(WireMessage type, WireExec *notice, uint32_t pid, const Launc
     const char *name = launch->path;
     if (!*name && launch->arguments && launch->arguments[0])
         name = launch->arguments[0];
+    // After a fork that ran no handlers, this may be that child, or the child's own by vfork. So
+    // what the agent learns of the process here must not stay.
+    bool unsure = session_process.pid == 0;
     thread_send(type, notice, sizeof *notice, name);
+    if (unsure)
+        process_forget();
 }
 
 static int start(const Launch *launch) {

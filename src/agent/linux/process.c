@@ -6,6 +6,7 @@
 #include "agent/linux/startup.h"
 #include "agent/system.h"
 #include "wire/linux/syscall.h"
+#include "wire/linux/time_offset.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,13 +21,18 @@ extern char __libc_single_threaded __attribute__((weak, visibility("default")));
 // Of the process that this image started in.
 static uint32_t first_pid, first_outer_pid;
 static bool in_other_namespace;
+static uint64_t time_offset;
 
 static __typeof__(pthread_getcpuclockid) *thread_clock;
 static __typeof__(clock_gettime) *read_clock;
 
+void process_forget(void) {
+    session_process.epoch = session_process.lock = session_process.key = session_process.pid = 0;
+}
+
 // A child is introduced only when it first has something to say: most just exec.
 static void after_fork(void) {
-    session_process.epoch = session_process.lock = session_process.key = 0;
+    process_forget();
     session_process.pid = (uint32_t)RAW(SYS_getpid);
     in_other_namespace = !process_shares_pids();
 }
@@ -54,7 +60,8 @@ bool process_start(void) {
 }
 
 bool process_follows(uint32_t pid) {
-    return session_check() && (session.header->follow_children || pid == first_pid);
+    return session_check() && (session.header->follow_children || pid == first_pid) &&
+           session_check_pulse();
 }
 
 bool process_shares_pids(void) {
@@ -67,6 +74,8 @@ bool system_describe_process(WireProcess *process, const char **text, size_t *te
         after_fork();
     if (process->forked_from != 0 && !session.header->follow_children)
         return false;
+    if (!session.use_cycles)
+        time_offset = time_offset_read();
     process->local_pid = session_process.pid;
     process->parent_pid = (uint32_t)RAW(SYS_getppid);
     process->pid = process->forked_from == 0 ? first_outer_pid
@@ -107,5 +116,5 @@ uint64_t system_now(void) {
     struct timespec now = {0};
     if (read_clock)
         read_clock(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec - time_offset;
 }

@@ -11,3 +11,5 @@ bool process_start(void);
 bool process_follows(uint32_t pid);
 // Whether pids mean to the collector what they mean to the caller, which may be a vfork child.
 bool process_shares_pids(void);
+// Makes the next event introduce the process anew. It must have only one thread.
+void process_forget(void);

@@ -29,6 +29,7 @@ void hooks_resolve_shell(void) {
 typedef struct {
     char *text; // NULL if the command is to run as it is
     size_t size, room;
+    bool unrecorded;
 } ShellCommand;
 
 static void add(ShellCommand *command, const char *text) {
@@ -71,6 +72,7 @@ static ShellCommand rewrite(const char *original) {
     }
     if (!command.text || command.size >= LONGEST_ARGUMENT) {
         release(&command);
+        command.unrecorded = true;
         WireExec notice = {.obstacle = WIRE_OBSTACLE_NO_AGENT};
         thread_send(WIRE_EXEC, &notice, sizeof notice, "/bin/sh");
     }
@@ -88,7 +90,14 @@ AGENT_EXPORT int system(const char *original) {
 
 AGENT_EXPORT FILE *popen(const char *original, const char *mode) {
     ShellCommand command = rewrite(original);
+    // The caller may end before the shell reports, and recording must not end with it.
+    bool announced = original && !command.unrecorded && process_follows(0);
+    WireExec notice = {.since = announced ? session_stamp(WIRE_MESSAGE) : 0};
+    if (announced)
+        thread_send(WIRE_EXEC, &notice, sizeof notice, "/bin/sh");
     FILE *stream = next_popen(command.text ? command.text : original, mode);
+    if (announced && !stream)
+        thread_send(WIRE_EXEC_FAILED, &notice, sizeof notice, "");
     release(&command);
     return stream;
 }

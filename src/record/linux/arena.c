@@ -6,6 +6,7 @@
 #include "record/linux/arena_sharing.h"
 
 #include "base/memory.h"
+#include "wire/linux/time_offset.h"
 #include "wire/records.h"
 
 #include <cpuid.h>
@@ -34,6 +35,7 @@ struct Arena {
     WireHeader *header;
     uint32_t ring_count;
     WireClock clock;
+    uint64_t time_offset;
     WireRing *rings[WIRE_MAX_RINGS];
 };
 
@@ -130,6 +132,7 @@ Arena *arena_create(Error *error) {
     const char *wanted = getenv("HEAPTAPE_CLOCK");
     bool cycles = wanted && *wanted ? strcmp(wanted, "tsc") == 0 : cycles_are_reliable();
     arena->clock = cycles ? WIRE_CLOCK_CYCLES : WIRE_CLOCK_MONOTONIC;
+    arena->time_offset = cycles ? 0 : time_offset_read();
     arena->header->clock = arena->clock;
     arena->header->ring_count = arena->ring_count;
     hold_lifeline(arena);
@@ -204,16 +207,16 @@ void arena_wake_writer(WireRing *ring) {
     syscall(SYS_futex, &ring->tail, FUTEX_WAKE, 1);
 }
 
-uint64_t arena_nanoseconds(void) {
+uint64_t arena_nanoseconds(const Arena *arena) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec - arena->time_offset;
 }
 
 uint64_t arena_stamp(const Arena *arena) {
     _mm_lfence();
     uint64_t stamp =
-        arena->clock == WIRE_CLOCK_CYCLES ? __rdtsc() : arena_nanoseconds() << WIRE_KIND_BITS;
+        arena->clock == WIRE_CLOCK_CYCLES ? __rdtsc() : arena_nanoseconds(arena) << WIRE_KIND_BITS;
     _mm_lfence();
     return stamp;
 }

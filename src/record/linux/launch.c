@@ -38,7 +38,9 @@ static RecordOutcome check(const RecordOptions *options, char *path, Error *erro
     int cause = program_find(options->command[0], getenv("PATH"), path);
     if (cause != 0)
         return cannot_run(options->command[0], cause, error);
-    WireObstacle obstacle = program_inspect(AT_FDCWD, path);
+    WireObstacle obstacle = environment_preloads_sanitizer(environ)
+                                ? WIRE_OBSTACLE_SANITIZER
+                                : program_inspect(AT_FDCWD, path);
     if (obstacle == WIRE_OBSTACLE_NONE)
         return RECORD_DONE;
     error_set(error, "cannot record %s: %s%s", path, warnings_obstacle(obstacle),

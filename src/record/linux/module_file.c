@@ -1,18 +1,14 @@
 #include "record/module_file.h"
 
 #include "os/os.h"
+#include "record/linux/descriptors.h"
 #include "symbols/module_probe.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    SPARE_DESCRIPTORS = 128
-};
 
 void module_file_clean_path(char *path) {
     static const char suffix[] = " (deleted)";
@@ -56,23 +52,13 @@ static int open_other_root(uint32_t pid) {
     return descriptor;
 }
 
-// Files stay open until the tape is finished, but not at the cost of all else.
-static void spare_descriptors(int *descriptor) {
-    struct rlimit limit;
-    if (*descriptor >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-        (rlim_t)*descriptor + MIN_OF(limit.rlim_cur / 2, SPARE_DESCRIPTORS) >= limit.rlim_cur) {
-        close(*descriptor);
-        *descriptor = -1;
-    }
-}
-
 void module_file_hold_mounts(HeldMounts *held, uint32_t pid) {
     char *path = memory_format("/proc/%u/ns/mnt", pid);
     struct stat status;
     bool is_new = stat(path, &status) == 0 && !map_get(&held->by_inode, status.st_ino);
     int descriptor = is_new ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     free(path);
-    spare_descriptors(&descriptor);
+    descriptor = descriptors_keep_if_spare(descriptor);
     if (descriptor >= 0) {
         map_set(&held->by_inode, status.st_ino, 1);
         ARRAY_PUSH(held->descriptors, descriptor);
@@ -105,6 +91,11 @@ void module_file_open(uint32_t pid, const WireModule *module, const char *name,
         try_file(source, memory_format("/proc/%u/%s", pid, name + sizeof own - 1));
     else if (checked)
         try_file(source, memory_format("/proc/%u/%s/%s", pid, *name == '/' ? "root" : "cwd", name));
-    spare_descriptors(&source->descriptor);
-    spare_descriptors(&source->root);
+    source->descriptor = descriptors_keep_if_spare(source->descriptor);
+    source->root = descriptors_keep_if_spare(source->root);
+}
+
+bool module_file_pins_mount(int descriptor) {
+    struct stat file, root;
+    return fstat(descriptor, &file) == 0 && stat("/usr", &root) == 0 && file.st_dev != root.st_dev;
 }

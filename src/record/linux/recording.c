@@ -5,8 +5,10 @@
 #include "record/control.h"
 #include "record/linux/agent_file.h"
 #include "record/linux/door.h"
+#include "record/linux/job.h"
 #include "record/linux/launch.h"
 #include "record/linux/signals.h"
+#include "record/linux/witness.h"
 #include "record/output.h"
 
 #include <fcntl.h>
@@ -30,6 +32,7 @@ typedef struct {
     Control *control;
     AgentFile agent;
     Launch launch;
+    Job job;
     Output output;
     Arena *arena;
     Collector *collector;
@@ -92,7 +95,9 @@ static RecordOutcome start(Recording *recording, Error *error) {
     // Opening a pipe waits for its reader, and Ctrl-C must still end that.
     if (!output_open(&recording->output, options, (uint32_t)launch->pid, error))
         return RECORD_FAILED;
-    signals_take_over(door_path(recording->door));
+    signals_take_over();
+    witness_start(door_path(recording->door));
+    job_open(&recording->job);
     raise_descriptor_limit();
     if (!open_collector(recording, error))
         return RECORD_FAILED;
@@ -105,8 +110,15 @@ static RecordOutcome start(Recording *recording, Error *error) {
     return RECORD_DONE;
 }
 
-static bool pass_signals_on(const Recording *recording) {
-    return signals_pass_on(recording->launch.ended ? 0 : recording->launch.pid);
+// Returns whether a signal has asked for an end.
+static bool pass_signals_on(Recording *recording) {
+    pid_t command = recording->launch.ended ? 0 : recording->launch.pid;
+    bool ends = signals_pass_on(command);
+    if (command != 0)
+        job_follow(&recording->job, command);
+    else
+        job_close(&recording->job);
+    return ends;
 }
 
 // The command has ended, and others have not. Returns whether to wait for them.
@@ -144,6 +156,9 @@ static void record(Recording *recording) {
     for (uint64_t sleep = SHORTEST_SLEEP; !collector_is_stuck(collector);) {
         // A process in the middle of an exec uses no arena, but this round then reads its notice.
         uint64_t visits = door_visits(recording->door);
+        // Before the command is reaped, so that its last signal is still known to be its own.
+        if (pass_signals_on(recording))
+            recording->last_signal = collector_totals(collector)->time + 1;
         bool ended = launch_wait(&recording->launch, false);
         bool unused = ended && !arena_in_use(recording->arena);
         control_listen(recording->control);
@@ -152,8 +167,6 @@ static void record(Recording *recording) {
         if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
             recording->others_run = false;
         const RecordTotals *totals = collector_totals(collector);
-        if (pass_signals_on(recording))
-            recording->last_signal = totals->time;
         if (!recording->others_run || (options->duration && totals->time >= options->duration) ||
             (ended && (!options->follow_children || !keep_waiting(recording, totals->time))))
             return;
@@ -238,8 +251,10 @@ static void ignore(const char *news) {
 
 RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
                             int *status, Error *error) {
-    Recording recording = {
-        .options = options, .observer = observer, .launch = {.channel = -1, .ended = true}};
+    Recording recording = {.options = options,
+                           .observer = observer,
+                           .launch = {.channel = -1, .ended = true},
+                           .job = {.terminal = -1}};
     RecordOutcome outcome = start(&recording, error);
     if (outcome == RECORD_DONE)
         outcome = follow(&recording, error);
@@ -249,7 +264,8 @@ RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *
     output_discard(&recording.output);
     launch_wait(&recording.launch, true);
     agent_file_release(&recording.agent, recording.others_run);
-    signals_dismiss_witness();
+    job_close(&recording.job);
+    witness_dismiss();
     free(recording.output.path);
     *status = recording.launch.status;
     return outcome;

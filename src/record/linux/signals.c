@@ -1,121 +1,91 @@
 #include "record/linux/signals.h"
 
 #include "base/compiler.h"
+#include "record/linux/witness.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    // Some senders signal a process first, and its group a moment later.
-    WITNESS_PATIENCE_NANOSECONDS = 20000000,
-    MOST_DESCRIPTORS_CLOSED_BY_HAND = 4096
-};
-
-static const struct {
-    int number;
-    bool ends;
-} passed_on[] = {{SIGINT, true},   {SIGTERM, true},  {SIGHUP, true},  {SIGQUIT, true},
-                 {SIGUSR1, false}, {SIGUSR2, false}, {SIGALRM, false}};
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+// With the real-time ones, these are all that others may send and that would end or stop heaptape.
+static const int other_signals[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF,
+                                    SIGIO,   SIGPWR,  SIGABRT, SIGSTKFLT, SIGTSTP};
+// A failed write is an error to report. heaptape stops only when the command does.
+static const int ignored_signals[] = {SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN};
 
 static _Atomic bool received[NSIG];
-static sigset_t handled;
-static int witness_channel = -1;
-static pid_t witness;
+static _Atomic pid_t senders[NSIG];
+static sigset_t handled, ending;
 
-static void note(int number) {
-    received[number] = true;
+static void note(int number, siginfo_t *details, void *context) {
+    (void)context;
+    senders[number] = details->si_code <= 0 ? details->si_pid : 0;
+    received[number] = number != SIGCHLD;
 }
 
-static _Noreturn void run_witness(int channel, const char *leftover) {
-    prctl(PR_SET_NAME, "signal-witness"); // `pkill heaptape` is to miss it
-    dup2(channel, 0);
-    if (syscall(SYS_close_range, 1, ~0U, 0) != 0)
-        for (int descriptor = 1; descriptor < MOST_DESCRIPTORS_CLOSED_BY_HAND; descriptor++)
-            close(descriptor);
-    for (unsigned char number; recv(0, &number, 1, 0) == 1;) {
-        sigset_t wanted;
-        sigemptyset(&wanted);
-        sigaddset(&wanted, number);
-        struct timespec patience = {0, WITNESS_PATIENCE_NANOSECONDS};
-        bool seen = sigtimedwait(&wanted, NULL, &patience) == number;
-        send(0, &seen, 1, MSG_NOSIGNAL);
-    }
-    unlink(leftover);
-    _exit(0);
-}
-
-static void start_witness(const char *leftover) {
-    int channels[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channels) != 0)
-        return;
-    witness = fork();
-    if (witness == 0) {
-        close(channels[0]);
-        run_witness(channels[1], leftover);
-    }
-    close(channels[1]);
-    witness_channel = channels[0];
-    struct timeval patience = {1, 0};
-    setsockopt(witness_channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-}
-
-void signals_take_over(const char *leftover) {
+void signals_take_over(void) {
+    sigemptyset(&ending);
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
-    for (size_t index = 0; index < COUNT_OF(passed_on); index++)
-        sigaddset(&handled, passed_on[index].number);
+    for (size_t index = 0; index < COUNT_OF(ending_signals); index++) {
+        struct sigaction inherited;
+        sigaddset(&handled, ending_signals[index]);
+        // Under nohup, a hangup is no reason to end.
+        if (ending_signals[index] != SIGHUP ||
+            (sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN))
+            sigaddset(&ending, ending_signals[index]);
+    }
+    for (size_t index = 0; index < COUNT_OF(other_signals); index++)
+        sigaddset(&handled, other_signals[index]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&handled, number);
     sigprocmask(SIG_BLOCK, &handled, NULL);
-    struct sigaction action = {.sa_handler = note};
+    struct sigaction action = {.sa_sigaction = note, .sa_flags = SA_SIGINFO};
     for (int number = 1; number < NSIG; number++)
         if (sigismember(&handled, number) == 1)
             sigaction(number, &action, NULL);
-    // A failed write is an error to report. A message from the background is no reason to stop.
-    action.sa_handler = SIG_IGN;
-    sigaction(SIGPIPE, &action, NULL);
-    sigaction(SIGXFSZ, &action, NULL);
-    sigaction(SIGTTOU, &action, NULL);
-    start_witness(leftover);
+    for (size_t index = 0; index < COUNT_OF(ignored_signals); index++)
+        signal(ignored_signals[index], SIG_IGN);
 }
 
 void signals_listen(void) {
     pthread_sigmask(SIG_UNBLOCK, &handled, NULL);
 }
 
-static bool reached_group(int number) {
-    unsigned char question = (unsigned char)number, seen = 0;
-    return send(witness_channel, &question, 1, MSG_NOSIGNAL) == 1 &&
-           TEMP_FAILURE_RETRY(recv(witness_channel, &seen, 1, 0)) == 1 && seen;
+void signals_stop(int number, pid_t command) {
+    struct sigaction before;
+    witness_watch(command);
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
+    raise(number);
+    sigaction(number, &before, NULL);
+    witness_watch(0);
+    received[SIGTSTP] = false;
+}
+
+// Returns false if the signal was the command's own, meant for its parent.
+static bool pass_on(int number, pid_t command) {
+    bool to_group = witness_saw(number);
+    pid_t sender = senders[number];
+    received[number] = false;
+    if (command == 0) {
+        if (number == SIGTSTP)
+            signals_stop(number, 0);
+    } else if (sender == command) {
+        if (!to_group)
+            kill(getppid(), number);
+        return to_group;
+    } else if (!to_group || getpgid(command) != getpgrp()) {
+        // A command that has left the group would, bare, still be where the signal was aimed.
+        kill(command, number);
+    }
+    return true;
 }
 
 bool signals_pass_on(pid_t command) {
     bool ends = false;
-    for (size_t index = 0; index < COUNT_OF(passed_on); index++) {
-        int number = passed_on[index].number;
-        if (!received[number])
-            continue;
-        // A command that has left the group would, bare, still be where the signal was aimed.
-        bool reached = reached_group(number) && getpgid(command) == getpgrp();
-        received[number] = false;
-        if (command != 0 && !reached)
-            kill(command, number);
-        ends |= passed_on[index].ends;
-    }
+    for (int number = 1; number < NSIG; number++)
+        if (received[number] && pass_on(number, command))
+            ends |= sigismember(&ending, number) == 1;
     return ends;
-}
-
-void signals_dismiss_witness(void) {
-    if (witness > 0) {
-        kill(witness, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(witness, NULL, 0));
-    }
-    if (witness_channel >= 0)
-        close(witness_channel);
-    witness = 0;
-    witness_channel = -1;
 }

@@ -1,6 +1,7 @@
 #include "record/watch.h"
 
 #include "base/compiler.h"
+#include "record/linux/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +19,8 @@ enum {
 
 void watch_open(Watch *watch, uint32_t pid) {
     pid = pid <= INT32_MAX ? pid : 0;
-    *watch = (Watch){pid, pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1, false};
+    *watch = (Watch){
+        pid, pid ? descriptors_keep_if_spare((int)syscall(SYS_pidfd_open, pid, 0)) : -1, false};
     watch_poll(&watch, 1);
 }
 
@@ -37,7 +39,7 @@ void watch_poll(Watch *const *watches, size_t count) {
         poll(polled, part, 0);
         for (size_t index = 0; index < part; index++) {
             Watch *watch = watches[first + index];
-            // Before Linux 5.3 there is no descriptor, and a process counts until it is reaped.
+            // Without a descriptor, as before Linux 5.3, a process counts until it is reaped.
             if (watch->descriptor >= 0)
                 watch->dead |= (polled[index].revents & POLLIN) != 0;
             else if (watch->pid != 0 && !watch->dead)

@@ -28,6 +28,14 @@ bool environment_has_agent(char *const *environment, const char *agent) {
            (preload[length] == '\0' || preload[length] == ':' || preload[length] == ' ');
 }
 
+bool environment_preloads_sanitizer(char *const *environment) {
+    for (const char *list = environment_get(environment, PRELOAD); list && *list; list++)
+        if (strncmp(list, "libasan.", strlen("libasan.")) == 0 ||
+            strncmp(list, "libclang_rt.asan", strlen("libclang_rt.asan")) == 0)
+            return true;
+    return false;
+}
+
 static size_t count_of(char *const *environment) {
     size_t count = 0;
     while (environment && environment[count])

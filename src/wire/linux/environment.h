@@ -11,6 +11,9 @@ char *environment_get(char *const *environment, const char *name);
 // Whether the environment starts `agent` as it stands.
 bool environment_has_agent(char *const *environment, const char *agent);
 
+// Whether it preloads AddressSanitizer, which ends a program if another library comes first.
+bool environment_preloads_sanitizer(char *const *environment);
+
 // How many bytes, aligned for pointers, environment_rewrite needs.
 size_t environment_room(char *const *environment, const char *agent);
 
