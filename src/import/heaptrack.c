@@ -104,13 +104,13 @@ static bool take_command(Converter *converter, Line text) {
     // A second command means that two files were joined, and its numbers start again.
     if (converter->command.size > 0)
         return false;
+    while (!line_is_over(&text) && text.end[-1] == ' ')
+        text.end--;
     add_to_command(converter, text);
     // winheaptrack prints a wide path as a narrow one, which leaves its first character.
-    line_is_over(&text);
     size_t length = line_length(&text);
     converter->code.windows =
-        converter->format == 0 && length > 0 &&
-        (line_is_over(&(Line){text.next + 1, text.end}) || text.next[1] == ':');
+        converter->format == 0 && (length == 1 || (length > 1 && text.next[1] == ':'));
     return true;
 }
 

@@ -200,7 +200,7 @@ c 6
 
 
 def test_winheaptrack_stacks_are_mended(save):
-    path = save(WINDOWS.replace("\n", "\r\n"))
+    path = save(WINDOWS.replace("X D", "X D ").replace("\n", "\r\n"))
     assert folded(path) == {"main;load_level;malloc": 256, "main;spawn;malloc": 32,
                             "mixer;malloc": 8}
     answer = report(path, "--group-by", "process")
