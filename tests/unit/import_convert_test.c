@@ -1,16 +1,9 @@
 // Random heaptrack files against a naive count, and damaged ones under the sanitizers.
 #include "base/buffer.h"
+#include "base_support.h"
 #include "import/import.h"
 #include "import/lines.h"
 #include "os/os.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
-#include <cmocka.h>
 
 enum {
     KINDS = 8
@@ -19,8 +12,7 @@ enum {
 static uint64_t seed = 1;
 
 static unsigned below(unsigned limit) {
-    seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (unsigned)(seed >> 33) % limit;
+    return (unsigned)(random_next(&seed) % limit);
 }
 
 PRINTF_LIKE(2, 3) static void add(Buffer *file, const char *format, ...) {
@@ -87,8 +79,7 @@ static uint64_t live_bytes(Tape *tape) {
     return bytes;
 }
 
-static void long_files_keep_their_live_bytes(void **state) {
-    (void)state;
+TEST(long_files_keep_their_live_bytes) {
     for (int pointers = 0; pointers < 2; pointers++) {
         Buffer file = {0};
         uint64_t expected = make_file(&file, pointers, 300000);
@@ -98,8 +89,7 @@ static void long_files_keep_their_live_bytes(void **state) {
     }
 }
 
-static void damaged_files_give_sound_tapes(void **state) {
-    (void)state;
+TEST(damaged_files_give_sound_tapes) {
     static const char noise[] = "0189f \n\r+-atisXvcR#\xff";
     unsigned opened = 0;
     for (int round = 0; round < 300; round++) {
@@ -116,8 +106,7 @@ static void damaged_files_give_sound_tapes(void **state) {
     assert_true(opened > 200);
 }
 
-static void endless_line_ends_the_file(void **state) {
-    (void)state;
+TEST(endless_line_ends_the_file) {
     Buffer file = {0};
     uint64_t expected = make_file(&file, false, 20);
     memset(buffer_reserve(&file, LINES_LONGEST), 'a', LINES_LONGEST);
