@@ -5,7 +5,7 @@ add_library(heaptape-agent SHARED
   linux/annotations.c linux/notes.c
   linux/bindings.c linux/connection.c linux/dynamic.c linux/entry_points.c linux/exec.c
   linux/malloc.c linux/modules.c linux/process.c linux/redirect.c linux/shell.c linux/startup.c
-  linux/system.c linux/threads.c linux/thunks.S linux/verify.c
+  linux/system.c linux/threads.c linux/thunks.S linux/unmount.c linux/verify.c
   ../wire/linux/environment.c ../wire/linux/mapping.c ../wire/linux/program.c
   ../wire/linux/time_offset.c)
 heaptape_common(heaptape-agent)

@@ -87,6 +87,7 @@ bool collector_round(Collector *collector) {
 
     modules_close_idle(&collector->modules, collector->clock.time);
     symbolizer_submit(collector->symbolizer);
+    collector->header->symbolizing = symbolizer_is_busy(collector->symbolizer);
     expectations_review(collector, false);
     note_losses(collector);
     if (collector->clock.time >= collector->next_sample)

@@ -201,6 +201,13 @@ Chunk *symbolizer_take(Symbolizer *symbolizer) {
     return chunk;
 }
 
+bool symbolizer_is_busy(Symbolizer *symbolizer) {
+    pthread_mutex_lock(&symbolizer->lock);
+    bool busy = symbolizer->done_count < symbolizer->submitted_count;
+    pthread_mutex_unlock(&symbolizer->lock);
+    return busy;
+}
+
 bool symbolizer_wait(Symbolizer *symbolizer, uint64_t *frames_done, uint64_t *frames) {
     uint64_t nanoseconds = os_calendar_time() * 1000 + WAIT_NANOSECONDS;
     struct timespec limit = {(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};

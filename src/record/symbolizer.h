@@ -24,6 +24,7 @@ void symbolizer_submit(Symbolizer *symbolizer);
 // Returns the results so far, or NULL. They must follow every added frame and module on the tape.
 Chunk *symbolizer_take(Symbolizer *symbolizer);
 
+bool symbolizer_is_busy(Symbolizer *symbolizer);
 // Waits up to a tenth of a second for all that was submitted. Returns whether it is done.
 bool symbolizer_wait(Symbolizer *symbolizer, uint64_t *frames_done, uint64_t *frames);
 // Drops what is not yet done, and frees the symbolizer.

@@ -55,6 +55,7 @@ typedef struct {
 
     _Alignas(64) _Atomic uint32_t heartbeat; // counts up while the collector works
     _Atomic uint64_t last_round;             // nanoseconds on the steady clock
+    _Atomic uint32_t symbolizing;            // it may have files open that no process uses
     _Atomic uint32_t doorbell; // set by an agent that wants the collector now, which clears it
     _Alignas(64) uint32_t lifeline[16]; // a lock that the system marks when the collector dies
 

@@ -35,7 +35,8 @@ def test_the_steady_clock_in_a_time_namespace():
 def test_the_shell_of_popen_outlives_its_caller():
     for _ in range(5):
         Path("test.tape").unlink(missing_ok=True)
-        assert record_whole(build("odd_children.c"), "popen", build("keep.c")).leaked("keep") == KEPT
+        tape = record_whole(build("odd_children.c"), "popen", build("keep.c"))
+        assert tape.leaked("keep") == KEPT
 
 
 def test_vfork_before_the_first_event_of_a_bare_fork():
@@ -66,6 +67,12 @@ def test_files_are_let_go_once_their_programs_have_ended():
         wait_until(lambda: not holds_it())
         assert finish(recorder, "again\n").status == 0
     assert Tape().leaked("keep") == (2 * KEPT[0], 2 * KEPT[1])
+
+
+def test_unmounting_where_a_program_has_just_run():
+    os.mkdir("place")
+    script = f"mount -t tmpfs x place; cp {build('keep.c')} place; place/keep; umount place"
+    assert record_whole(*in_namespaces("--mount"), "sh", "-c", script).leaked("keep") == KEPT
 
 
 def test_a_stopped_collector_is_given_up_at_an_exec():

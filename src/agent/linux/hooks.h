@@ -6,3 +6,4 @@ void hooks_resolve_malloc(void);
 void hooks_resolve_exec(void);
 void hooks_resolve_shell(void);
 void hooks_resolve_threads(void);
+void hooks_resolve_unmount(void);

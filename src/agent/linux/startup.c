@@ -79,6 +79,7 @@ void startup_run(void) {
     hooks_resolve_exec();
     hooks_resolve_shell();
     hooks_resolve_threads();
+    hooks_resolve_unmount();
     char **arguments = (char **)(__libc_stack_end + 1);
     if (!take_session(arguments + __libc_stack_end[0] + 1))
         return;
