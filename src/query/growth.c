@@ -5,6 +5,9 @@ enum {
     PER_QUARTER = GROWTH_SAMPLES / GROWTH_QUARTERS,
     LEAST_RISE = 256,      // bytes
     LEAST_RISE_SHARE = 50, // 1 in this many of the level, for a series that also falls
+    LATE_SHARE = 5,        // 1 in this many of the rise
+    NOISY_LATE_SHARE = 8,
+    MIDWAY_SAMPLE = 5 // at 43% of the window: twice the first one's time, and half the last one's
 };
 
 void growth_init(Growth *growth, const TapeCatalog *catalog, const Sites *sites,
@@ -62,6 +65,7 @@ static void take_sample(Growth *growth, TallyCells *cells) {
         series->lowest[quarter] = first ? level : MIN_OF(series->lowest[quarter], level);
         series->highest[quarter] = MAX_OF(series->highest[quarter], level);
         series->fell |= level < series->previous;
+        series->midway = growth->taken == MIDWAY_SAMPLE + 1 ? level : series->midway;
         series->previous = level;
         series->level = 0;
     }
@@ -77,15 +81,23 @@ void growth_sample(Growth *growth, TallyCells *cells, uint64_t time, bool late) 
     }
 }
 
+// A container that grows by a factor rises seldom, but does so whenever the time has doubled.
+static bool multiplies(const GrowthSeries *series) {
+    uint64_t first = series->lowest[0], last = series->highest[GROWTH_QUARTERS - 1];
+    return first > 0 && series->midway - first >= first / 2 &&
+           last - series->midway >= series->midway / 2;
+}
+
+// A cache that warms up rises too, but ever more slowly: a share of the rise has to come late.
 static bool grows(const GrowthSeries *series) {
     const uint64_t *low = series->lowest, *high = series->highest;
     if (low[1] < low[0] || low[2] < low[1] || low[3] < low[2] || low[3] - low[0] < LEAST_RISE)
         return false;
-    // A container that doubles rises seldom, but it does so again and again, and never falls.
     if (!series->fell)
-        return low[2] > low[0] && high[3] > low[2] && low[3] > low[1];
-    return low[2] > high[0] && low[3] > high[1] && low[3] > low[2] &&
-           low[3] - low[0] >= low[3] / LEAST_RISE_SHARE;
+        return multiplies(series) || (low[2] > low[0] && low[3] > low[1] &&
+                                      high[3] - low[2] > (high[3] - low[0]) / LATE_SHARE);
+    return low[2] > high[0] && low[3] > high[1] && low[3] - low[0] >= low[3] / LEAST_RISE_SHARE &&
+           low[3] - low[2] > (low[3] - low[0]) / NOISY_LATE_SHARE;
 }
 
 void growth_finish(Growth *growth, TallyCells *cells) {

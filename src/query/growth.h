@@ -1,8 +1,9 @@
 // Finds the stacks whose live bytes keep rising.
 //
 // Live bytes are sampled 16 times from 20% to 90% of the window, which leaves out start-up and
-// clean-up. A series grows if the lowest levels of its four quarters rise, clear of its own noise.
-// Stacks that rise too seldom to tell are judged together, by their site.
+// clean-up. A series grows if the lowest levels of its four quarters rise, clear of its own noise
+// and without levelling off. Stacks that rise too seldom to tell are judged together, by their
+// site.
 #pragma once
 
 #include "query/cells.h"
@@ -16,7 +17,7 @@ enum {
 
 typedef struct {
     uint64_t lowest[GROWTH_QUARTERS], highest[GROWTH_QUARTERS];
-    uint64_t level, previous;
+    uint64_t level, previous, midway;
     uint32_t site; // the series of a cell's site, plus 1
     bool fell;
 } GrowthSeries;
