@@ -19,68 +19,32 @@ static const char *const runtime_modules[] = {
     "libc++.so", "libc++abi", "libgcc_s.", "libnss_", "libresolv",  "libgomp."};
 
 // Each may have a prefix of underscores or GI, and any ending.
-static const char *const keeping_functions[] = {"IO_file_doallocate",
-                                                "IO_wfile_doallocate",
-                                                "IO_doallocbuf",
-                                                "IO_wdoallocbuf",
-                                                "setlocale",
-                                                "bindtextdomain",
-                                                "bind_textdomain",
-                                                "textdomain",
-                                                "dcigettext",
-                                                "dcgettext",
-                                                "dgettext",
-                                                "gettext",
-                                                "gconv_read_conf",
-                                                "gconv_load_c",
-                                                "wcsmbs_load_conv",
-                                                "tzset",
-                                                "tz_convert",
-                                                "localtime",
-                                                "gmtime",
-                                                "mktime",
-                                                "ctime",
-                                                "strftime",
-                                                "strerror",
-                                                "strsignal",
-                                                "setenv",
-                                                "putenv",
-                                                "add_to_environ",
-                                                "pthread_create",
-                                                "dl_allocate_tls",
-                                                "tls_get_addr",
-                                                "pthread_setspecific",
-                                                "pthread_atfork",
-                                                "register_atfork",
-                                                "cxa_atexit",
-                                                "cxa_thread_atexit",
-                                                "new_exitfn",
-                                                "on_exit",
-                                                "dlopen",
-                                                "dlmopen",
-                                                "dlsym",
-                                                "dlerror",
-                                                "dl_open",
-                                                "dl_catch_",
-                                                "dl_find_object",
-                                                "libc_dlopen",
-                                                "libc_unwind_link_get",
-                                                "nss_",
-                                                "getpw",
-                                                "getgr",
-                                                "gethostby",
-                                                "getservby",
-                                                "resolv_con",
-                                                "res_init",
-                                                "res_ninit",
-                                                "cxa_get_globals",
-                                                "GOMP_parallel",
-                                                "std::ios_base::Init::Init",
-                                                "std::ios_base::sync_with_stdio",
-                                                "std::locale::_S_initialize",
-                                                "std::locale::classic",
-                                                "(anonymous namespace)::pool::pool",
-                                                "GLOBAL__sub_I_eh_alloc"};
+// clang-format off
+static const char *const keeping_functions[] = {
+    // Streams. A stream that is never closed is a leak, but its buffer looks like any other's.
+    "IO_file_doallocate", "IO_wfile_doallocate", "IO_doallocbuf", "IO_wdoallocbuf", "fwide",
+    "std::ios_base::Init::Init", "std::ios_base::sync_with_stdio",
+    // Locales, with the caches that they fill as they are used.
+    "setlocale", "nl_find_locale", "bindtextdomain", "bind_textdomain", "textdomain", "dcigettext",
+    "dcgettext", "dgettext", "gettext", "gconv_read_conf", "gconv_load_c", "gconv_find_shlib",
+    "wcsmbs_load_conv", "btowc", "mbrtowc", "mbsrtowcs", "mbstowcs", "wcrtomb", "wcsrtombs",
+    "std::locale::", "std::num_put<", "std::num_get<", "std::__numpunct_cache<",
+    // Time zones, and results that the next call overwrites.
+    "tzset", "tz_convert", "localtime", "gmtime", "mktime", "ctime", "strftime", "strerror",
+    "strsignal", "fcvt", "ttyname", "getlogin", "getmntent",
+    // The environment.
+    "setenv", "putenv", "add_to_environ",
+    // Threads, exit handlers and exceptions.
+    "pthread_create", "dl_allocate_tls", "tls_get_addr", "pthread_setspecific", "pthread_atfork",
+    "register_atfork", "cxa_atexit", "cxa_thread_atexit", "new_exitfn", "on_exit", "GOMP_parallel",
+    "cxa_get_globals", "(anonymous namespace)::pool::pool", "GLOBAL__sub_I_eh_alloc",
+    // The loader.
+    "dlopen", "dlmopen", "dlsym", "dlerror", "dl_open", "dl_catch_", "dl_find_object",
+    "libc_dlopen", "libc_unwind_link_get",
+    // Name services.
+    "nss_", "getpw", "getgr", "gethostby", "getservby", "getprotoby", "getnetby", "resolv_con",
+    "res_init", "res_ninit"};
+// clang-format on
 
 static bool begins_with_any(const char *text, const char *const *prefixes, size_t count) {
     for (size_t index = 0; index < count; index++)
