@@ -77,12 +77,14 @@ static void print_blame(Check *check, const CheckLimit *limit) {
     QueryResult storage;
     Report report = report_of_blame(check, limit, &storage);
     char title[64];
-    snprintf(title, sizeof title, "To blame for %s: %s", limit->name,
-             limit->relative ? "the sites that grew" : "the largest sites");
+    snprintf(title, sizeof title, "To blame for %s%s", limit->relative ? "the growth of " : "",
+             limit->column == QUERY_PEAK     ? "the peak"
+             : limit->column == QUERY_LEAKED ? "the leaks"
+                                             : "the allocations");
     if (report.view == REPORT_SITES) {
         report_print_ranking(&report, limit->column, title, false);
     } else {
-        printf("\nTo blame for %s%s\n", limit->relative ? "the growth of " : "", limit->name);
+        printf("\n%s\n", title);
         report_print_rows(&report);
     }
 }

@@ -17,7 +17,7 @@ enum {
     THREAD,
     ADDRESS,
     COLUMN_COUNT,
-    ROOM_FOR_SITE = 24
+    ROOM_FOR_SITE = 34
 };
 
 static const struct {

@@ -55,20 +55,20 @@ static size_t print_joints(Drawing *drawing, size_t depth, TreeJoint joint) {
 }
 
 static void print_line(Drawing *drawing, const TreeLine *line) {
-    static const char recursive[] = "  (recursive)";
     grid_print_figures(drawing->grid, &line->figures);
     size_t room = print_joints(drawing, line->depth, line->joint);
-    if (line->others > 0) {
-        char text[sizeof(ReportAmount) + 2];
-        snprintf(text, sizeof text, "(%s)", report_amount(line->others, "other", "others").text);
+    drawing->abridged |= line->others > 0;
+    if (line->others > 1) {
+        char text[64];
+        snprintf(text, sizeof text, "(%s others)", units_count(line->others).text);
         layout_print(text, room);
-        drawing->abridged = true;
     } else if (line->remark) {
         layout_print(line->remark, room);
     } else {
-        bool says_so = line->recursive && room > 2 * strlen(recursive);
-        report_print_call(&line->call, room - (says_so ? strlen(recursive) : 0));
-        fputs(says_so ? recursive : "", stdout);
+        const char *note = line->others ? "  ..." : line->recursive ? "  (recursive)" : "";
+        note = room > 2 * strlen(note) + LEVEL_WIDTH ? note : "";
+        report_print_call(&line->call, room - strlen(note));
+        fputs(note, stdout);
     }
     putchar('\n');
 }

@@ -3,13 +3,14 @@
 #include "query/tree.h"
 
 #include "query/short_name.h"
+#include "query/wrappers.h"
 
 #include <string.h>
 
 enum {
     ROOT = 0, // also stands for no node
     LONGEST_CYCLE = 32,
-    NOTABLE_SHARE = 10 // hidden siblings of a sole child get a line from 1 in this many
+    NOTABLE_SHARE = 10 // hidden siblings of a sole child get a line from 1/this of its weight
 };
 
 typedef struct {
@@ -157,13 +158,23 @@ static uint32_t child_of(Tree *tree, uint32_t parent, uint32_t name, StackPositi
     return child;
 }
 
+// The runtime's way to `main`, or to a thread's function, would head every tree and say nothing.
+static bool can_be_root(Tree *tree, StackPosition at) {
+    if (tree->shape.focus && !tree->shape.invert)
+        return in_focus(tree, at);
+    if (!stack_has_call(tree->catalog, at))
+        return true;
+    StackCall call = stack_call(tree->catalog, at);
+    return !(call.function && strcmp(call.function, "_start") == 0) &&
+           !(call.module && wrappers_is_library_module(call.module));
+}
+
 // Follows the calls of one frame inwards from `node`, as far as `last`.
 static uint32_t descend(Tree *tree, uint32_t node, StackPosition last) {
     uint32_t count = last.stack ? stack_frame(tree->catalog, last.stack)->symbol_count : 0;
-    bool roots_at_focus = tree->shape.focus && !tree->shape.invert;
     for (uint32_t symbol = MAX_OF(count, 1); symbol-- > last.symbol;) {
         StackPosition at = {last.stack, symbol};
-        if (node != ROOT || !roots_at_focus || in_focus(tree, at))
+        if (node != ROOT || can_be_root(tree, at))
             node = child_of(tree, node, name_at(tree, at), at, true);
     }
     return node;
@@ -180,7 +191,8 @@ static uint32_t node_at(Tree *tree, StackPosition position) {
         node = descend(tree, node, (StackPosition){stack, 0});
         map_set(&tree->by_stack, stack, node + 1);
     }
-    return descend(tree, node, position);
+    node = descend(tree, node, position);
+    return node != ROOT ? node : child_of(tree, ROOT, name_at(tree, position), position, false);
 }
 
 static StackPosition innermost_shown(const Tree *tree, uint32_t stack) {
@@ -302,29 +314,28 @@ typedef struct {
     bool forks;
 } Visit;
 
-static Visit visit_children(const Node *nodes, uint32_t parent, size_t depth, bool is_root) {
+static Visit visit_children(const Node *nodes, uint32_t parent, size_t depth) {
     uint32_t first = nodes[parent].first_child, second = first ? nodes[first].next_sibling : ROOT;
     uint64_t rest = 0;
     for (uint32_t node = second; node != ROOT; node = nodes[node].next_sibling)
         rest += nodes[node].weight;
-    bool forks = second != ROOT &&
-                 (is_root || nodes[second].shown || rest > nodes[parent].weight / NOTABLE_SHARE);
+    bool forks =
+        second != ROOT && (nodes[second].shown || rest > nodes[first].weight / NOTABLE_SHARE);
     return (Visit){first, depth + forks, forks};
 }
 
 static TreeLine line_of(const Tree *tree, Visit visit) {
     const Node *nodes = tree->nodes.items, *node = &nodes[visit.node];
     TreeLine line = {.depth = visit.depth, .joint = visit.forks ? TREE_LAST_BRANCH : TREE_CHAIN};
-    if (!node->shown) {
-        for (uint32_t other = visit.node; other != ROOT; other = nodes[other].next_sibling) {
-            query_figures_add(&line.figures, &nodes[other].figures);
-            line.others++;
-        }
-        return line;
+    if (node->shown)
+        line.figures = node->figures;
+    for (uint32_t other = visit.node; !node->shown && other != ROOT;
+         other = nodes[other].next_sibling) {
+        query_figures_add(&line.figures, &nodes[other].figures);
+        line.others++;
     }
-    if (visit.forks && node->next_sibling != ROOT)
+    if (node->shown && visit.forks && node->next_sibling != ROOT)
         line.joint = TREE_BRANCH;
-    line.figures = node->figures;
     line.recursive = node->recursive;
     line.remark = remark_at(tree->catalog, node->position);
     if (!line.remark)
@@ -339,7 +350,7 @@ void tree_add_lines(Tree *tree, const QueryRow *row, TreeLines *lines) {
     choose(tree, root);
     const Node *nodes = tree->nodes.items;
     ARRAY_OF(Visit) visits = {0};
-    ARRAY_PUSH(visits, visit_children(nodes, root, 0, true));
+    ARRAY_PUSH(visits, visit_children(nodes, root, 0));
     while (visits.count > 0) {
         Visit visit = visits.items[--visits.count];
         if (visit.node == ROOT)
@@ -349,7 +360,7 @@ void tree_add_lines(Tree *tree, const QueryRow *row, TreeLines *lines) {
         if (line.joint == TREE_BRANCH)
             ARRAY_PUSH(visits, (Visit){nodes[visit.node].next_sibling, visit.depth, true});
         if (line.others == 0)
-            ARRAY_PUSH(visits, visit_children(nodes, visit.node, visit.depth, false));
+            ARRAY_PUSH(visits, visit_children(nodes, visit.node, visit.depth));
     }
     free(visits.items);
     tree->nodes.count = tree->paths.count = 0;

@@ -1,9 +1,9 @@
 // Turns a row's stacks into a call tree of functions, with inclusive figures.
 //
 // Functions with one short name are one, and a cycle of calls that repeats at once is folded. The
-// tree leaves out what happens inside allocators and containers: callees end one call past the
-// site, and callers start at it. Time and memory follow the stacks' distinct nodes, not their
-// depth.
+// tree leaves out the runtime's start-up, and the insides of allocators and containers: callees end
+// one call past the site, and callers start at it. Time and memory follow the stacks' distinct
+// nodes, not their depth.
 #pragma once
 
 #include "query/query.h"
@@ -18,7 +18,7 @@ typedef struct {
     QueryFigures figures;
     StackCall call;     // its line is 0 where there are several
     const char *remark; // if not NULL, stands in for the call: "(no stack)", say
-    size_t others;      // if not 0, the line sums this many branches that are not shown
+    size_t others;      // if not 0, the line sums this many branches not shown; `call` is the first
     size_t depth;
     TreeJoint joint;
     bool recursive;

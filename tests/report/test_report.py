@@ -1,49 +1,16 @@
 """`heaptape report` on real recordings."""
 
-import json
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-HERE = Path(__file__).resolve().parent
-BUILD = Path(os.environ.get("HEAPTAPE_BUILD", HERE.parent.parent / "build")).resolve()
-HEAPTAPE = BUILD / "heaptape"
-FLAGS = ["-O2", "-g", "-fno-builtin", "-fno-optimize-sibling-calls", "-pthread"]
-ALL_KEYS = "process,thread,module,function,line,stack"
+from report_support import PROGRAMS, Command, build, record
 
-
-def build(folder, source):
-    program = folder / Path(source).stem
-    compiler = "g++" if source.endswith(".cpp") else "gcc"
-    subprocess.run([compiler, *FLAGS, HERE / "programs" / source, "-o", program], check=True)
-    return program
-
-
-def record(program, *arguments):
-    tape = program.parent / "test.tape"
-    subprocess.run([HEAPTAPE, "record", "-o", tape, "--", program, *arguments], check=True)
-    return tape
-
-
-def run(*arguments, stdout=subprocess.PIPE, **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
-    return subprocess.run(
-        [HEAPTAPE, "report", *arguments], stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8",
-        env={**environment, "LC_ALL": "C.UTF-8", **variables}, timeout=60,
-    )
-
-
-def text(*arguments, **variables):
-    result = run(*arguments, **variables)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
-def data(*arguments):
-    return json.loads(text(*arguments, "--format", "json"))
+ALL_KEYS = "type,process,thread,heap,module,function,line,size,lifetime,stack"
+REPORT = Command("report")
+run, text, data = REPORT.run, REPORT.text, REPORT.data
 
 
 def first_site(summary, title):
@@ -57,7 +24,7 @@ def tape(tmp_path_factory):
 
 def test_stack_starts_at_the_caller_of_new(tape):
     [row] = data(tape, "--stack", r"^g\(", "--group-by", "stack")["rows"]
-    source = (HERE / "programs" / "sites.cpp").read_text().splitlines()
+    source = (PROGRAMS / "sites.cpp").read_text().splitlines()
     assert [frame["function"] for frame in row["stack"][:3]] == ["g()", "f()", "main"]
     assert "line of g" in source[row["stack"][0]["line"] - 1]
     assert row["stack"][0]["module"] == "sites"
@@ -124,8 +91,13 @@ def test_an_ended_process_leaks_but_holds_nothing(tmp_path):
     assert report["unknown_frees"] == 1
 
 
+def test_a_named_wrapper_hands_its_blocks_to_its_caller(tape):
+    [row] = data(tape, "--size", "700001", "--wrapper", r"^g\(", "--group-by", "function")["rows"]
+    assert row["function"] == "f()"
+
+
 def test_text_folds_recursion(tape):
-    table = text(tape, "--stack", "^descend", "--group-by", "stack")
+    table = text(tape, "--stack", "^descend", "--group-by", "stack", "--flat")
     assert "(that call 99 more times)" in table
     assert "main  sites.cpp" in table
 
@@ -136,11 +108,15 @@ def test_a_cut_stack_is_flagged(tmp_path):
     [row] = data(*query)["rows"]
     assert row["stack_cut"]
     assert {frame["function"] for frame in row["stack"]} == {"descend(int)"}
-    assert "cut here" in text(*query)
+    assert "cut here" in text(*query) and "cut here" in text(*query, "--flat")
 
 
 @pytest.mark.parametrize("columns", [40, 61, 80, 200])
-@pytest.mark.parametrize("query", [[], ["--leaked"], ["--group-by", "thread,function,line,stack"]])
+@pytest.mark.parametrize("query", [
+    [], ["--leaked"], ["--group-by", "thread,function,line,stack"], ["--flat"], ["--invert"],
+    ["--group-by", "stack", "--top", "0"], ["--group-by", "size"], ["--rows"],
+    ["--from", "1ms", "--type", "AIFO,AIFI"],
+])
 def test_fits_the_width(tape, columns, query):
     assert max(map(len, text(tape, *query, COLUMNS=str(columns)).splitlines())) <= columns
 
@@ -157,8 +133,9 @@ def test_hostile_names_stay_text(tmp_path):
     (tmp_path / "other").mkdir()
     renamed = (tmp_path / "renamed\x1b[1m").rename(tmp_path / "other" / "renamed\x1b[1m")
     for tape in record(program, "\x1b[2J\n"), record(renamed):
-        for query in [], ["--group-by", ALL_KEYS], ["--group-by", ALL_KEYS, "--format", "json"]:
-            assert text(tape, *query).replace("\n", "").isprintable()
+        for query in [], ["--group-by", ALL_KEYS], ["--rows", "--flat"]:
+            for form in "text", "json", "csv":
+                assert text(tape, *query, "--format", form).replace("\n", "").isprintable()
     [row] = data(tape, "--group-by", ALL_KEYS, "--top", "1")["rows"]
     assert row["function"] == "f\x1b[31m\n\\xfe"
     assert row["module"] == "renamed\x1b[1m"
@@ -190,13 +167,26 @@ def test_a_cut_tape_says_so_first(tape, tmp_path):
     (["--stack", "f(int"], "'f(int' is not a regular expression"),
     (["--stack", "a", "--stack", "b"], "twice"),
     (["--stack"], "needs a value"),
-    (["--group-by", "stak"], "'stak' is not a key to group by. Choose from: process, thread"),
+    (["--group-by", "stak"], "'stak' is not a key to group by. Choose from: type, process"),
     (["--group-by", "stack,"], "'' is not a key"),
     (["--group-by", "line,line"], "twice"),
     (["--sort", "bytes"], "'bytes' is not a column. Choose from: count, size"),
     (["--top", "-1"], "'-1' is not a number"),
     (["--format", "xml"], "'xml' is not a format"),
-    (["--leeked"], "--leeked"),
+    (["--leeked"], "no option '--leeked'. Choose from: --rows, --from"),
+    (["--size", "1X..2X"], "'1X' is not a size"),
+    (["--size", "2K..1K"], "ends before it starts"),
+    (["--lifetime", "5"], "'5' is not a time"),
+    (["--type", "AIF0"], "Choose from: AOFO, AIFO, AOFI, AIFI"),
+    (["--table", "heep"], "'heep' is not a table"),
+    (["--tag", "textures"], "records no tags"),
+    (["--wrapper", "("], "not a regular expression"),
+    (["--suppressions", "absent.supp"], "absent.supp"),
+    (["--sort", "time"], "--rows"),
+    (["--rows", "--group-by", "thread"], "--rows lists single blocks"),
+    (["--rows", "--sort", "growth"], "no growth"),
+    (["--invert", "--flat"], "--invert"),
+    (["--invert", "--group-by", "stack,thread"], "last key"),
     (["second.tape"], "one tape"),
 ])
 def test_bad_options_fail_before_the_file_is_read(arguments, message):
@@ -222,8 +212,6 @@ def test_lost_output_is_an_error(tape):
 
 
 def test_the_examples_in_the_help_run(tape):
-    examples = text("--help").split("Examples:\n")[1].splitlines()
-    assert examples
-    for example in examples:
-        words = example.split("|")[0].replace("'", "").split()
-        assert text(tape, *words[3:])
+    assert REPORT.examples()
+    for words in REPORT.examples():
+        assert text(tape, *words[1:])
