@@ -1,1 +1,1 @@
-heaptape_module(base SOURCES buffer.c error.c map.c memory.c string_pool.c text.c units.c)
+heaptape_module(base SOURCES buffer.c error.c map.c memory.c numbers.c string_pool.c text.c units.c)

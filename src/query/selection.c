@@ -49,6 +49,7 @@ static void note_old_ends(void *context, const TapeBatch *batch) {
 }
 
 void selection_begin_batch(Selection *selection, const TapeBatch *batch) {
+    selection->has_unknown_frees = batch->outline->unknown_frees > 0;
     Selection copy = *selection;
     const QueryFilter filter = *selection->filter;
     copy.filter = &filter; // which the compiler then knows not to change
@@ -60,10 +61,50 @@ void selection_begin_batch(Selection *selection, const TapeBatch *batch) {
     selection->opposite = copy.opposite;
 }
 
-static void note_lifetimes(void *context, const TapeBatch *batch) {
-    FatePass *pass = context;
+// Keeps those of `chosen` for which `condition` holds of `event`.
+#define KEEP_IF(condition)                                                                         \
+    do {                                                                                           \
+        size_t kept = 0;                                                                           \
+        for (size_t rank = 0; rank < count; rank++) {                                              \
+            const TapeEvent *event = &events[chosen[kept] = chosen[rank]];                         \
+            tape_prefetch_after(event);                                                            \
+            kept += (condition) | (unknowns && event->kind == TAPE_UNKNOWN_FREE);                  \
+        }                                                                                          \
+        count = kept;                                                                              \
+    } while (0)
+
+static ALWAYS_INLINE size_t sieve(const Selection *selection, const TapeEvent *events, size_t count,
+                                  uint16_t *chosen, bool unknowns) {
+    const QueryFilter *filter = selection->filter;
+    const bool *stacks = selection->stacks, *threads = selection->threads;
+    const uint64_t least = filter->size.least, range = filter->size.most - least;
+    const BlockSet opposite = selection->opposite;
+    if (stacks)
+        KEEP_IF(stacks[event->stack]);
+    if (threads)
+        KEEP_IF(threads[event->thread]);
+    if (filter->size.given)
+        KEEP_IF(event->size - least <= range);
+    if (selection->by_fate && !filter->types && !filter->at && !selection->suppressed)
+        KEEP_IF(!block_set_has(&opposite, event->block));
+    else if (selection->by_fate)
+        KEEP_IF(selection_accepts_fate(selection, event, TAPE_NEVER, false) !=
+                block_set_has(&opposite, event->block));
+    return count;
+}
+
+size_t selection_sieve(const Selection *selection, const TapeEvent *events, size_t count,
+                       uint16_t *chosen) {
+    for (size_t index = 0; index < SELECTION_SIEVE; index++)
+        chosen[index] = (uint16_t)index;
+    return selection->has_unknown_frees ? sieve(selection, events, count, chosen, true)
+                                        : sieve(selection, events, count, chosen, false);
+}
+
+static ALWAYS_INLINE void judge_lifetimes(FatePass *pass, const TapeBatch *batch, bool alone) {
     Selection *selection = pass->selection;
-    const QueryRange lifetime = selection->filter->lifetime;
+    const QueryRange lifetime = {true, selection->filter->lifetime.least,
+                                 selection->filter->lifetime.most};
     if (batch->detail == TAPE_SKIP)
         return;
     births_begin_chunk(&pass->births, batch->outline);
@@ -72,7 +113,7 @@ static void note_lifetimes(void *context, const TapeBatch *batch) {
         tape_prefetch_after(event);
         if (event->kind == TAPE_UNKNOWN_FREE || event->block >= selection->window.to.block)
             continue;
-        bool before = selection_accepts_fate(selection, event, TAPE_NEVER, false), after;
+        bool before = alone || selection_accepts_fate(selection, event, TAPE_NEVER, false), after;
         if (event->kind == TAPE_ALLOCATE) {
             births_note(&pass->births, event);
             after = before && query_range_holds(&lifetime, pass->duration - event->time);
@@ -80,11 +121,21 @@ static void note_lifetimes(void *context, const TapeBatch *batch) {
             uint64_t born = births_take(&pass->births, event);
             before = before && query_range_holds(&lifetime, pass->duration - born);
             after = query_range_holds(&lifetime, event->time - born) &&
-                    selection_accepts_fate(selection, event, batch->outline->first_event + index,
-                                           event->kind == TAPE_FREE);
+                    (alone ||
+                     selection_accepts_fate(selection, event, batch->outline->first_event + index,
+                                            event->kind == TAPE_FREE));
         }
         block_set_toggle(&selection->opposite, event->block, before != after);
     }
+}
+
+static void note_lifetimes(void *context, const TapeBatch *batch) {
+    FatePass *pass = context;
+    const QueryFilter *filter = pass->selection->filter;
+    if (filter->types || filter->leaked || filter->at || pass->selection->suppressed)
+        judge_lifetimes(pass, batch, false);
+    else
+        judge_lifetimes(pass, batch, true);
 }
 
 static double find_fates(Selection *selection, Tape *tape, const Progress *progress) {

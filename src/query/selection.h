@@ -18,6 +18,7 @@ typedef struct {
     bool *suppressed; // by stack; NULL if none is
     bool by_fate;
     bool defers_recent; // blocks that are freed in their own chunk are noted only once that is read
+    bool has_unknown_frees; // the present chunk has
     BlockSet opposite;
 } Selection;
 
@@ -65,3 +66,12 @@ static ALWAYS_INLINE bool selection_has(const Selection *selection, const TapeEv
     return !selection->by_fate || selection_accepts_fate(selection, event, TAPE_NEVER, false) !=
                                       block_set_has(&selection->opposite, event->block);
 }
+
+enum {
+    SELECTION_SIEVE = 512
+};
+
+// Lists which of up to SELECTION_SIEVE events are selected, or are unknown frees, and counts them.
+// It takes no branch on each verdict, which would often be guessed wrong.
+size_t selection_sieve(const Selection *selection, const TapeEvent *events, size_t count,
+                       uint16_t *chosen);

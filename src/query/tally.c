@@ -133,17 +133,18 @@ static void reach_event(Pass *pass, uint64_t position) {
 static ALWAYS_INLINE void count_events(Pass *pass, Phase phase, const TapeBatch *batch,
                                        size_t first, size_t limit) {
     Tally *tally = pass->tally;
-    const Selection selection = *pass->selection;
-    const bool by_lifetime = pass->index.by_lifetime, all = selection_is_everything(&selection);
-    for (size_t index = first; index < limit; index++) {
+    const bool by_lifetime = pass->index.by_lifetime;
+    uint16_t chosen[SELECTION_SIEVE];
+    size_t count = selection_sieve(pass->selection, batch->events + first, limit - first, chosen);
+    for (size_t rank = 0; rank < count; rank++) {
+        size_t index = first + chosen[rank];
         const TapeEvent *event = &batch->events[index];
         tape_prefetch_after(event);
         if (UNLIKELY(event->kind == TAPE_UNKNOWN_FREE)) {
             tally->unknown_frees += phase == INSIDE;
             continue;
         }
-        if ((phase == AFTER && event->block >= tally->window.to.block) ||
-            (!all && !selection_has(&selection, event)))
+        if (phase == AFTER && event->block >= tally->window.to.block)
             continue;
         if (UNLIKELY(phase == INSIDE && event->time >= pass->next_time) &&
             batch->detail == TAPE_EVENTS)
@@ -170,12 +171,15 @@ static ALWAYS_INLINE void count_events(Pass *pass, Phase phase, const TapeBatch 
 
 // Each phase gets a loop of its own.
 static void count_in_phase(Pass *pass, const TapeBatch *batch, size_t first, size_t limit) {
-    if (pass->phase == BEFORE)
-        count_events(pass, BEFORE, batch, first, limit);
-    else if (pass->phase == INSIDE)
-        count_events(pass, INSIDE, batch, first, limit);
-    else
-        count_events(pass, AFTER, batch, first, limit);
+    for (size_t end; first < limit; first = end) {
+        end = MIN_OF(first + SELECTION_SIEVE, limit);
+        if (pass->phase == BEFORE)
+            count_events(pass, BEFORE, batch, first, end);
+        else if (pass->phase == INSIDE)
+            count_events(pass, INSIDE, batch, first, end);
+        else
+            count_events(pass, AFTER, batch, first, end);
+    }
 }
 
 static void count_batch(Pass *pass, const TapeBatch *batch) {

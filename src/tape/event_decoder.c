@@ -1,5 +1,9 @@
 #include "tape/event_decoder.h"
 
+#include "base/numbers.h"
+
+#include <string.h>
+
 // Events are decoded this many at a time: first sorted by kind, without a branch on that, and then
 // completed kind by kind. A guess at the next kind would often be wrong, and the loads with which
 // frees find their allocations overlap this way.
@@ -22,73 +26,109 @@ size_t event_column_limit(TapeDetail detail) {
 }
 
 typedef struct {
-    Cursor blocks, owners;
+    Numbers blocks, owners;
     uint64_t block, thread;
-    uint64_t stack_count, thread_count, start, range;
-    uint64_t *last_sizes;
+    uint64_t last_sizes[SIZE_SLOTS];
 } OldEnds;
-
-typedef struct {
-    Cursor operations, sizes, times, threads;
-    uint64_t stack_count, thread_count;
-    uint64_t first_block, block_count;
-    uint64_t blocks;      // allocated before this slice
-    uint64_t first_brief; // no free of an earlier block can be brief any more
-    uint64_t highest_stack, actor;
-    uint64_t time, last_time, run;
-    uint64_t *last_sizes;
-    EventDecoder *decoder;
-} Decoding;
 
 typedef struct {
     size_t first, count;
     uint64_t times[SLICE + RUN_STEP];
     uint64_t tokens[SLICE];
-    uint16_t ranks[SLICE]; // how many of the slice's allocations come before each event
+    uint32_t ranks[SLICE]; // how many of the slice's allocations come before each event
     size_t allocation_count, free_count, old_count;
-    uint16_t allocations[SLICE], frees[SLICE], old_ends[SLICE];
+    uint32_t allocations[SLICE], frees[SLICE], old_ends[SLICE];
 } Slice;
 
-static OldEnds open_old_ends(const Chunk *chunk, const TapeCatalog *catalog,
-                             const TapeOutline *outline, uint64_t *last_sizes) {
-    return (OldEnds){.blocks = chunk_part(chunk, COLUMN_OLD_BLOCKS),
-                     .owners = chunk_part(chunk, COLUMN_OLD_OWNERS),
-                     .stack_count = catalog->stacks.count,
-                     .thread_count = catalog->threads.count,
-                     .start = outline->old_start,
-                     .range = outline->old_limit - outline->old_start,
-                     .last_sizes = last_sizes};
+typedef struct Decoding {
+    Numbers operations, sizes;
+    Cursor times, threads;
+    uint64_t stack_count, thread_count;
+    TapeOutline outline;
+    uint64_t blocks;      // allocated before this slice
+    uint64_t first_brief; // no free of an earlier block can be brief any more
+    uint64_t highest_stack, actor;
+    uint64_t time, run;
+    uint64_t last_sizes[SIZE_SLOTS];
+    EventDecoder *decoder;
+    OldEnds old;
+    Slice slice;
+} Decoding;
+
+_Static_assert(3 * SLICE <= NUMBERS_MOST_AT_ONCE, "an old end has up to three numbers of owners");
+
+static Decoding *begin(EventDecoder *decoder, const TapeCatalog *catalog,
+                       const TapeOutline *outline) {
+    if (!decoder->state)
+        decoder->state = memory_zeroed(1, sizeof *decoder->state);
+    Decoding *state = decoder->state;
+    const Chunk *chunk = &decoder->chunk;
+    numbers_open(&state->operations, chunk_part(chunk, COLUMN_OPERATIONS));
+    numbers_open(&state->sizes, chunk_part(chunk, COLUMN_SIZES));
+    numbers_open(&state->old.blocks, chunk_part(chunk, COLUMN_OLD_BLOCKS));
+    numbers_open(&state->old.owners, chunk_part(chunk, COLUMN_OLD_OWNERS));
+    state->times = chunk_part(chunk, COLUMN_TIMES);
+    state->threads = chunk_part(chunk, COLUMN_THREADS);
+    state->stack_count = catalog->stacks.count;
+    state->thread_count = catalog->threads.count;
+    state->outline = *outline;
+    state->time = outline->from;
+    state->decoder = decoder;
+    state->blocks = state->first_brief = state->highest_stack = state->actor = state->run = 0;
+    state->old.block = state->old.thread = 0;
+    memset(state->last_sizes, 0, sizeof state->last_sizes);
+    memset(state->old.last_sizes, 0, sizeof state->old.last_sizes);
+    return state;
 }
 
-// Leaves the time and the actor alone.
-static ALWAYS_INLINE bool next_old_end(OldEnds *old, TapeEvent *event) {
-    old->block += zigzag_decode(cursor_varint(&old->blocks));
-    uint64_t owner = cursor_varint(&old->owners);
-    uint64_t stack = owner >> OWNER_BITS;
-    uint64_t *size = &old->last_sizes[stack % SIZE_SLOTS];
-    if (owner & OWNER_THREAD)
-        old->thread = cursor_varint(&old->owners);
-    if (owner & OWNER_SIZE)
-        *size = cursor_varint(&old->owners);
-    event->block = old->block;
-    event->size = *size;
-    event->stack = (uint32_t)stack;
-    event->thread = (uint32_t)old->thread;
-    event->kind = owner & OWNER_RELEASED ? TAPE_RELEASE : TAPE_FREE;
-    event->brief = (owner & OWNER_BRIEF) != 0;
-    return (stack < old->stack_count) & (old->thread < old->thread_count) &
-           (old->block - old->start < old->range);
-}
-
-static bool decode_old_ends(EventDecoder *decoder, const TapeCatalog *catalog, TapeBatch *batch) {
-    uint64_t last_sizes[SIZE_SLOTS] = {0};
-    OldEnds old = open_old_ends(&decoder->chunk, catalog, batch->outline, last_sizes);
-    size_t count = 0, most = (size_t)batch->outline->event_count;
-    for (TapeEvent *events = decoder->events.items; cursor_left(&old.blocks) > 0; count++)
-        if (count == most || !next_old_end(&old, &events[count]))
+// Fills in the events at the slice's `old_ends`, but for their times and actors.
+static bool complete_old_ends(Decoding *state, TapeEvent *events) {
+    OldEnds *old = &state->old;
+    const Slice *slice = &state->slice;
+    const size_t count = slice->old_count;
+    const uint64_t *steps = numbers_prepare(&old->blocks, count);
+    const uint64_t *owners = numbers_prepare(&old->owners, 3 * count);
+    const uint64_t start = state->outline.old_start, range = state->outline.old_limit - start;
+    const uint64_t stack_count = state->stack_count;
+    uint64_t block = old->block, thread = old->thread;
+    for (size_t rank = 0; rank < count; rank++) {
+        block += zigzag_decode(steps[rank]);
+        uint64_t owner = *owners++, stack = owner >> OWNER_BITS;
+        if (UNLIKELY(owner & OWNER_THREAD) && (thread = *owners++) >= state->thread_count)
             return false;
-    batch->count = count;
-    return !old.blocks.failed && !old.owners.failed;
+        if (UNLIKELY(stack >= stack_count || block - start >= range))
+            return false;
+        uint64_t *last_size = &old->last_sizes[stack % SIZE_SLOTS];
+        uint64_t size = *last_size = *(owner & OWNER_SIZE ? owners : last_size);
+        owners += owner & OWNER_SIZE;
+        TapeEvent *event = &events[slice->old_ends[rank]];
+        event->block = block;
+        event->size = size;
+        event->stack = (uint32_t)stack;
+        event->thread = (uint32_t)thread;
+        event->kind = owner & OWNER_RELEASED ? TAPE_RELEASE : TAPE_FREE;
+        event->brief = (owner & OWNER_BRIEF) != 0;
+    }
+    old->blocks.next += count;
+    old->owners.next = owners;
+    old->block = block;
+    old->thread = thread;
+    return true;
+}
+
+static bool decode_old_ends(Decoding *state, TapeBatch *batch) {
+    Slice *slice = &state->slice;
+    for (uint32_t index = 0; index < SLICE; index++)
+        slice->old_ends[index] = index;
+    do {
+        numbers_prepare(&state->old.blocks, SLICE);
+        slice->old_count = MIN_OF(numbers_real(&state->old.blocks), SLICE);
+        if (batch->count + slice->old_count > state->outline.event_count ||
+            !complete_old_ends(state, state->decoder->events.items + batch->count))
+            return false;
+        batch->count += slice->old_count;
+    } while (slice->old_count > 0);
+    return numbers_used_up(&state->old.blocks) && numbers_used_up(&state->old.owners);
 }
 
 static bool decode_times(Decoding *state, Slice *slice) {
@@ -99,7 +139,7 @@ static bool decode_times(Decoding *state, Slice *slice) {
             uint8_t code = cursor_left(&input) > 0 ? *input.next++ : 0;
             uint64_t delay = code ? (uint64_t)code >> RUN_BITS : cursor_varint(&input);
             run = code ? (uint64_t)code & RUN_MAX : cursor_varint(&input);
-            if (run == 0 || delay > state->last_time - time)
+            if (run == 0 || delay > state->outline.to - time)
                 return false;
             time += delay;
         }
@@ -119,10 +159,11 @@ static bool decode_times(Decoding *state, Slice *slice) {
 #define TOKEN_OF(operation) ((operation) << TAG_BITS | TAG_OTHER)
 
 // Turns a rare token into that of an allocation, a free, an old end or an unknown free.
-static ALWAYS_INLINE bool take_rare_token(Decoding *state, Cursor *input, uint64_t *token) {
+static ALWAYS_INLINE bool take_rare_token(Decoding *state, const uint64_t **input,
+                                          uint64_t *token) {
     if (*token == TOKEN_OF(OPERATION_SWITCH)) {
         state->actor = cursor_varint(&state->threads);
-        *token = cursor_varint(input);
+        *token = *(*input)++;
     }
     uint64_t value = *token >> TAG_BITS;
     if ((*token & TAG_MASK) == TAG_OTHER && value >= OPERATION_NEW_STACK) {
@@ -134,63 +175,73 @@ static ALWAYS_INLINE bool take_rare_token(Decoding *state, Cursor *input, uint64
             value == OPERATION_UNKNOWN_FREE);
 }
 
-static bool sort_operations(Decoding *state, Slice *slice, TapeEvent *events) {
-    Cursor input = state->operations;
-    size_t allocations = 0, frees = 0, old_ends = 0;
-    for (size_t index = 0; index < slice->count; index++) {
-        uint64_t token = cursor_varint(&input);
-        if (UNLIKELY(((token & TAG_MASK) == TAG_OTHER) & (token != TOKEN_OF(OPERATION_OLD)))) {
+static NEVER_INLINE bool sort_operations(Decoding *state, Slice *slice, TapeEvent *events) {
+    const uint64_t *input = numbers_prepare(&state->operations, 2 * slice->count);
+    // How many there are of each kind, in 16 bits each, so that one addition counts any of them.
+    static const uint64_t steps[] = {[TAG_ALLOCATE_AGAIN] = 1,
+                                     [TAG_ALLOCATE] = 1,
+                                     [TAG_FREE] = 1U << 16,
+                                     [TAG_OTHER] = UINT64_C(1) << 32};
+    uint64_t counts = 0;
+    uint32_t actor = (uint32_t)state->actor;
+    for (uint32_t index = 0, count = (uint32_t)slice->count; index < count; index++, events++) {
+        uint64_t token = *input++;
+        slice->allocations[(uint16_t)counts] = slice->frees[(uint32_t)counts >> 16] =
+            slice->old_ends[counts >> 32] = index;
+        slice->ranks[index] = (uint16_t)counts;
+        // Rotated, the other tokens with the tag of an old end are small numbers, but not zero.
+        uint64_t difference = token ^ TOKEN_OF(OPERATION_OLD);
+        if (UNLIKELY((difference >> TAG_BITS | difference << (64 - TAG_BITS)) - 1 < UINT64_MAX >>
+                     TAG_BITS)) {
             if (!take_rare_token(state, &input, &token))
                 return false;
-            events[index] =
-                (TapeEvent){.thread = (uint32_t)state->actor, .kind = TAPE_UNKNOWN_FREE};
+            actor = (uint32_t)state->actor;
+            if (token == TOKEN_OF(OPERATION_UNKNOWN_FREE)) {
+                *events = (TapeEvent){.thread = actor, .kind = TAPE_UNKNOWN_FREE};
+                counts -= steps[TAG_OTHER];
+            }
         }
-        __builtin_prefetch((const void *)((uintptr_t)&events[index] + 2048), 1);
-        events[index].time = slice->times[index];
-        events[index].actor = (uint32_t)state->actor;
+        counts += steps[token & TAG_MASK];
+        __builtin_prefetch((const void *)((uintptr_t)events + 2048), 1);
+        events->time = slice->times[index];
+        events->actor = actor;
         slice->tokens[index] = token;
-        slice->ranks[index] = (uint16_t)allocations;
-        slice->allocations[allocations] = slice->frees[frees] = slice->old_ends[old_ends] =
-            (uint16_t)index;
-        allocations += (token & TAG_MASK) < TAG_FREE;
-        frees += (token & TAG_MASK) == TAG_FREE;
-        old_ends += token == TOKEN_OF(OPERATION_OLD);
     }
-    state->operations = input;
-    slice->allocation_count = allocations;
-    slice->free_count = frees;
-    slice->old_count = old_ends;
-    return allocations <= state->block_count - state->blocks;
+    state->operations.next = input;
+    slice->allocation_count = (uint16_t)counts;
+    slice->free_count = (uint32_t)counts >> 16;
+    slice->old_count = (size_t)(counts >> 32);
+    return slice->allocation_count <= state->outline.block_count - state->blocks;
 }
 
-static bool complete_allocations(Decoding *state, const Slice *slice, TapeEvent *events) {
-    Cursor sizes = state->sizes;
+static NEVER_INLINE bool complete_allocations(Decoding *state, const Slice *slice,
+                                              TapeEvent *events) {
+    const uint64_t *sizes = numbers_prepare(&state->sizes, slice->allocation_count);
     DecodedBlock *blocks = state->decoder->blocks.items + state->blocks;
     uint64_t *times = state->decoder->block_times.items + state->blocks;
-    uint64_t first_block = state->first_block + state->blocks, highest = 0;
-    uint64_t *last_sizes = state->last_sizes;
+    const uint64_t first_block = state->outline.first_block + state->blocks;
+    uint64_t highest = 0;
     for (size_t rank = 0, count = slice->allocation_count; rank < count; rank++) {
         size_t index = slice->allocations[rank];
         uint64_t token = slice->tokens[index], stack = token >> TAG_BITS;
         highest = MAX_OF(highest, stack);
-        if ((token & TAG_MASK) == TAG_ALLOCATE)
-            last_sizes[stack % SIZE_SLOTS] = cursor_varint(&sizes);
+        uint64_t *last_size = &state->last_sizes[stack % SIZE_SLOTS];
+        uint64_t size = *last_size = *(token & TAG_ALLOCATE ? sizes : last_size);
+        sizes += token & TAG_ALLOCATE;
         TapeEvent *event = &events[index];
-        DecodedBlock block = {last_sizes[stack % SIZE_SLOTS], (uint32_t)stack, event->actor};
-        blocks[rank] = block;
-        times[rank] = slice->times[index];
         event->block = first_block + rank;
-        event->size = block.size;
-        event->stack = block.stack;
-        event->thread = block.thread;
+        event->size = blocks[rank].size = size;
+        event->stack = blocks[rank].stack = (uint32_t)stack;
+        event->thread = blocks[rank].thread = event->actor;
         event->kind = TAPE_ALLOCATE;
         event->brief = false;
+        times[rank] = event->time;
     }
-    state->sizes = sizes;
+    state->sizes.next = sizes;
     return highest < state->stack_count;
 }
 
-static bool complete_frees(Decoding *state, const Slice *slice, TapeEvent *events) {
+static NEVER_INLINE bool complete_frees(Decoding *state, const Slice *slice, TapeEvent *events) {
     enum {
         STRIDE = 32
     };
@@ -202,7 +253,7 @@ static bool complete_frees(Decoding *state, const Slice *slice, TapeEvent *event
         state->first_brief += STRIDE;
     uint32_t *positions = decoder->recent_frees.items + decoder->recent_frees.count;
     decoder->recent_frees.count += slice->free_count;
-    const uint64_t first_block = state->first_block, before = state->blocks;
+    const uint64_t first_block = state->outline.first_block, before = state->blocks;
     const uint64_t first_brief = state->first_brief;
     for (size_t rank = 0, count = slice->free_count; rank < count; rank++) {
         size_t index = slice->frees[rank];
@@ -224,18 +275,14 @@ static bool complete_frees(Decoding *state, const Slice *slice, TapeEvent *event
     return true;
 }
 
-static bool complete_old_ends(const Decoding *state, OldEnds *shared, const Slice *slice,
-                              TapeEvent *events) {
-    OldEnds old = *shared;
-    uint64_t before = state->first_block + state->blocks;
-    bool sound = true;
-    for (size_t rank = 0, count = slice->old_count; rank < count; rank++) {
-        size_t index = slice->old_ends[rank];
-        sound &= next_old_end(&old, &events[index]);
-        sound &= old.block < before + slice->ranks[index];
-    }
-    *shared = old;
-    return sound;
+// A release may be of a block of this chunk, but not of one that is still to come.
+static bool ends_follow_allocations(const Decoding *state, const TapeEvent *events) {
+    const Slice *slice = &state->slice;
+    uint64_t before = state->outline.first_block + state->blocks;
+    for (size_t rank = 0; state->outline.old_limit > before && rank < slice->old_count; rank++)
+        if (events[slice->old_ends[rank]].block >= before + slice->ranks[slice->old_ends[rank]])
+            return false;
+    return true;
 }
 
 static void prefetch_freed(const Decoding *state, const Slice *slice) {
@@ -247,52 +294,38 @@ static void prefetch_freed(const Decoding *state, const Slice *slice) {
     }
 }
 
-static bool decode_slice(Decoding *state, OldEnds *old, Slice *slice) {
+static bool decode_slice(Decoding *state, Slice *slice) {
     TapeEvent *events = state->decoder->events.items + slice->first;
     if (!decode_times(state, slice) || !sort_operations(state, slice, events))
         return false;
     prefetch_freed(state, slice);
-    if (!complete_allocations(state, slice, events) || !complete_frees(state, slice, events) ||
-        !complete_old_ends(state, old, slice, events))
+    if (!complete_allocations(state, slice, events) || !complete_old_ends(state, events) ||
+        !ends_follow_allocations(state, events) || !complete_frees(state, slice, events))
         return false;
     state->blocks += slice->allocation_count;
     return true;
 }
 
-static bool decode_events(EventDecoder *decoder, const TapeCatalog *catalog, TapeBatch *batch) {
-    const Chunk *chunk = &decoder->chunk;
-    const TapeOutline *outline = batch->outline;
-    batch->count = (size_t)outline->event_count;
-    batch->addresses = chunk_part(chunk, COLUMN_ADDRESSES);
+static bool decode_events(Decoding *state, TapeBatch *batch) {
+    EventDecoder *decoder = state->decoder;
+    batch->count = (size_t)state->outline.event_count;
+    batch->addresses = chunk_part(&decoder->chunk, COLUMN_ADDRESSES);
     decoder->recent_frees.count = 0;
     ARRAY_RESERVE(decoder->recent_frees, batch->count);
     ARRAY_RESERVE(decoder->blocks, batch->count);
     ARRAY_RESERVE(decoder->block_times, batch->count);
-    uint64_t last_sizes[SIZE_SLOTS] = {0}, last_old_sizes[SIZE_SLOTS] = {0};
-    OldEnds old = open_old_ends(chunk, catalog, outline, last_old_sizes);
-    Decoding state = {.operations = chunk_part(chunk, COLUMN_OPERATIONS),
-                      .sizes = chunk_part(chunk, COLUMN_SIZES),
-                      .times = chunk_part(chunk, COLUMN_TIMES),
-                      .threads = chunk_part(chunk, COLUMN_THREADS),
-                      .stack_count = catalog->stacks.count,
-                      .thread_count = catalog->threads.count,
-                      .first_block = outline->first_block,
-                      .block_count = outline->block_count,
-                      .time = outline->from,
-                      .last_time = outline->to,
-                      .last_sizes = last_sizes,
-                      .decoder = decoder};
-    Slice slice;
-    for (slice.first = 0; slice.first < batch->count; slice.first += SLICE) {
-        slice.count = MIN_OF(batch->count - slice.first, SLICE);
-        if (!decode_slice(&state, &old, &slice))
+    Slice *slice = &state->slice;
+    for (slice->first = 0; slice->first < batch->count; slice->first += SLICE) {
+        slice->count = MIN_OF(batch->count - slice->first, SLICE);
+        if (!decode_slice(state, slice))
             return false;
     }
     batch->recent_frees = decoder->recent_frees.items;
     batch->recent_free_count = decoder->recent_frees.count;
-    return state.blocks == state.block_count && state.run == 0 && !state.operations.failed &&
-           !state.sizes.failed && !state.times.failed && !state.threads.failed &&
-           !old.blocks.failed && !old.owners.failed && cursor_left(&old.blocks) == 0;
+    return state->blocks == state->outline.block_count && state->run == 0 && !state->times.failed &&
+           !state->threads.failed && numbers_used_up(&state->operations) &&
+           numbers_used_up(&state->sizes) && numbers_used_up(&state->old.blocks) &&
+           numbers_used_up(&state->old.owners);
 }
 
 bool event_chunk_decode(EventDecoder *decoder, const TapeCatalog *catalog, TapeBatch *batch) {
@@ -303,7 +336,7 @@ bool event_chunk_decode(EventDecoder *decoder, const TapeCatalog *catalog, TapeB
         batch->events = decoder->events.items;
     }
     if (batch->detail >= TAPE_EVENTS)
-        return decode_events(decoder, catalog, batch);
+        return decode_events(begin(decoder, catalog, batch->outline), batch);
     if (!event_pieces_decode(&decoder->chunk, batch->outline, &decoder->pieces) ||
         !event_cells_decode(&decoder->chunk, catalog, &decoder->cells))
         return false;
@@ -311,7 +344,8 @@ bool event_chunk_decode(EventDecoder *decoder, const TapeCatalog *catalog, TapeB
     batch->piece_count = decoder->pieces.count;
     batch->cells = decoder->cells.items;
     batch->cell_count = decoder->cells.count;
-    return batch->detail == TAPE_TOTALS || decode_old_ends(decoder, catalog, batch);
+    return batch->detail == TAPE_TOTALS ||
+           decode_old_ends(begin(decoder, catalog, batch->outline), batch);
 }
 
 void event_decoder_free(EventDecoder *decoder) {
@@ -319,6 +353,7 @@ void event_decoder_free(EventDecoder *decoder) {
     chunk_codec_free(&decoder->codec);
     for (size_t part = 0; part < CHUNK_MAX_PARTS; part++)
         buffer_free(&decoder->chunk.parts[part]);
+    free(decoder->state);
     free(decoder->cells.items);
     free(decoder->pieces.items);
     free(decoder->events.items);

@@ -13,6 +13,7 @@ typedef struct {
     Buffer payload;
     ChunkCodec codec;
     Chunk chunk;
+    struct Decoding *state;
     TapeCells cells;
     TapePieces pieces;
     ARRAY_OF(TapeEvent) events;
