@@ -72,7 +72,7 @@ static bool take(void *context, int option, const char *value, Error *error) {
     Check *check = &request->check;
     if (option == OPTION_OPERAND)
         return report_request_take_path(&check->report, "check", value, error);
-    if (request->given[option] && value)
+    if (request->given[option] && option != IGNORE_RUNTIME)
         return error_set(error, "%s is given twice. Give it once.", options[option].name);
     request->given[option] = true;
     switch (option) {

@@ -157,6 +157,8 @@ static void show(Comparison *comparison) {
     Diff diff;
     diff_build(&diff, (const QueryResult *[]){&newer->answer->result, &older->answer->result},
                (const char *[]){newer->path, older->path}, report->query);
+    if (report->view != REPORT_TREES) // which show how a row's stacks cancel out
+        diff_drop_even_rows(&diff);
     report->path = newer->path;
     report->tape = newer->tape;
     report->result = &diff.result;

@@ -46,7 +46,6 @@ static bool relay_block(void *context, const QueryBlock *block) {
 void report_walk_blocks(const Report *report, BlockVisitor *visit, void *context) {
     Query query = *report->query;
     query.progress = query_options_progress(report->path);
-    fflush(stdout); // or the progress line would wipe out the start of a line
     blocks_walk_sorted(report->tape, &query, report->result, report->top, relay_block,
                        &(Relay){visit, context});
     console_end_progress();

@@ -30,23 +30,21 @@ typedef struct {
     const Grid *grid;
     const Glyphs *glyphs;
     size_t indent, room, levels; // the columns before and for a tree, and the levels that fit
-    ARRAY_OF(bool) continues;    // by depth: whether a further branch follows
+    bool *continues;             // by depth: whether a further branch follows
     bool abridged;
 } Drawing;
 
 // Draws only the innermost levels of a line that is too deep. Returns the columns that are left.
 static size_t print_joints(Drawing *drawing, size_t depth, TreeJoint joint) {
-    ARRAY_RESERVE(drawing->continues, depth + 1);
     if (joint != TREE_CHAIN)
-        drawing->continues.items[depth] = joint == TREE_BRANCH;
+        drawing->continues[depth] = joint == TREE_BRANCH;
     printf("%*s", (int)drawing->indent, "");
     for (size_t level = 1; level <= MIN_OF(depth, drawing->levels); level++) {
         size_t shown = level == drawing->levels ? depth : level;
         if (shown == depth && joint != TREE_CHAIN)
             fputs(drawing->glyphs->joints[joint], stdout);
         else
-            fputs(drawing->continues.items[shown] ? drawing->glyphs->joints[TREE_CHAIN] : "   ",
-                  stdout);
+            fputs(drawing->continues[shown] ? drawing->glyphs->joints[TREE_CHAIN] : "   ", stdout);
     }
     size_t used = MIN_OF(depth, drawing->levels) * LEVEL_WIDTH;
     if (depth > drawing->levels)
@@ -127,6 +125,7 @@ void report_print_trees(const Report *report) {
                        .indent = grouped ? 2 * GRID_GAP : GRID_GAP};
     drawing.room =
         layout_rest(report->width, grid_figures_width(&grid) + drawing.indent - GRID_GAP);
+    drawing.continues = memory_zeroed(lines.count + 1, sizeof *drawing.continues);
     drawing.levels = MIN_OF(drawing.room / 2 / LEVEL_WIDTH, MOST_LEVELS);
 
     grid_print_figures(&grid, NULL);
@@ -138,14 +137,15 @@ void report_print_trees(const Report *report) {
             grid_print_keys(&grid, grid.rows.items[index], false);
             putchar('\n');
         }
-        print_tree(&drawing, lines.items + starts[index], starts[index + 1] - starts[index]);
+        if (lines.items)
+            print_tree(&drawing, lines.items + starts[index], starts[index + 1] - starts[index]);
         fputs(grouped ? "\n" : "", stdout);
     }
     grid_print_total(&grid);
     if (drawing.abridged)
         layout_paragraph(report->width, "",
                          "--top 0 shows every call; --focus FUNCTION starts there.");
-    free(drawing.continues.items);
+    free(drawing.continues);
     free(starts);
     free(lines.items);
     grid_free(&grid);

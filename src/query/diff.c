@@ -59,14 +59,17 @@ void diff_build(Diff *diff, const QueryResult *const sides[MERGE_SIDES],
             copy_warnings(&diff->merge.catalog, sides[side]->catalog, names[side]);
     }
     subtract_cells(diff, sides, query);
-    Grouping *grouping = &result->grouping;
-    grouping_build(grouping, &result->tally, query, result->catalog, &result->sites);
+    grouping_build(&result->grouping, &result->tally, query, result->catalog, &result->sites);
+    grouping_sort(&result->grouping, query->sort);
+}
+
+void diff_drop_even_rows(Diff *diff) {
+    Grouping *grouping = &diff->result.grouping;
     size_t kept = 0;
     for (size_t index = 0; index < grouping->rows.count; index++)
         if (!is_unchanged(&grouping->rows.items[index].figures))
             grouping->rows.items[kept++] = grouping->rows.items[index];
     grouping->rows.count = kept;
-    grouping_sort(grouping, query->sort);
 }
 
 void diff_free(Diff *diff) {

@@ -5,7 +5,7 @@
 
 // It must not move once it is built.
 typedef struct {
-    // Has a catalog, sites, cells, a total and sorted rows, and no cell or row without a change.
+    // Has a catalog, sites, cells, a total and sorted rows, and no cell without a change.
     QueryResult result;
     Merge merge; // unused if both answers are of one tape
 } Diff;
@@ -14,4 +14,6 @@ typedef struct {
 // tapes apart in warnings.
 void diff_build(Diff *diff, const QueryResult *const sides[MERGE_SIDES],
                 const char *const names[MERGE_SIDES], const Query *query);
+// Drops the rows whose cells cancel out.
+void diff_drop_even_rows(Diff *diff);
 void diff_free(Diff *diff);

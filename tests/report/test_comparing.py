@@ -76,6 +76,13 @@ def test_two_moments_of_one_tape(old):
     assert "\n-1,-20000," in DIFF.text(*window, "--format", "csv")
 
 
+def test_a_tree_shows_changes_that_cancel_out(old, tmp_path):
+    renamed = record(build(tmp_path, "phases.c", "-Dgained=acquired"))
+    drawn = DIFF.text(old, renamed, "--group-by", "stack")
+    assert re.search(r"\+5 .* acquired", drawn) and re.search(r"-5 .* gained", drawn)
+    assert DIFF.data(old, renamed, "--group-by", "process")["rows"] == []
+
+
 def test_diff_says_which_tape_is_incomplete(old, cut):
     report = DIFF.data(cut, old)
     assert not report["complete"] and report["warnings"][0].startswith(str(cut))

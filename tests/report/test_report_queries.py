@@ -113,7 +113,8 @@ def test_csv_quotes_names_and_keeps_formulas_text(tape, tmp_path):
     raw = (tmp_path / "out.csv").read_bytes().decode()
     assert raw.count("\r\n") == raw.count("\n") == 2
     [row] = csv.DictReader(raw.splitlines(), strict=True)
-    assert (row["thread_name"], row["size"], row["size_range_max"]) == ("'=1+1,\"x\"", "2000", "512")
+    assert row["thread_name"] == "'=1+1,\"x\""
+    assert (row["size"], row["size_range_max"]) == ("2000", "512")
     assert re.match(r"gained \[phases.c:\d+\] <- work ", row["stack"])
 
 
@@ -140,7 +141,7 @@ def test_focus_and_invert(maze):
     assert tree(tape, "--focus", "^left") == [(1, "left"), (1, "turn"), (1, "leaf")]
     assert tree(tape, "--focus", "^left", "--invert") == [
         (1, "left"), (1, "turn"), (1, "ping"), (1, "main")]
-    assert sorted(tree(tape, "--invert")[:2]) == [(2, "leaf"), (2, "turn")]
+    assert tree(tape, "--invert")[:2] == [(2, "leaf"), (2, "turn")]
     assert len(REPORT.data(tape, "--invert")["rows"][0]["stack"]) > 5
 
 
