@@ -128,10 +128,15 @@ static bool print_missing_symbols(const Report *report) {
     char more[48] = "";
     if (count > MOST_NAMED_MODULES)
         snprintf(more, sizeof more, " and %zu more", count - MOST_NAMED_MODULES);
+    // Another tool's file lacks what it takes to find symbols later.
+    char *remedy = catalog->origin ? memory_copy_text("")
+                                   : memory_format(" With the debug files in DIR, run: heaptape "
+                                                   "symbolize %s --symbols DIR",
+                                                   report->path);
     layout_paragraph(report->width, "Note: ",
-                     "Symbols are missing for %s%s, so some frames show as module+offset. With the "
-                     "debug files in DIR, run: heaptape symbolize %s --symbols DIR",
-                     names, more, report->path);
+                     "Symbols are missing for %s%s, so some frames show as module+offset.%s", names,
+                     more, remedy);
+    free(remedy);
     return true;
 }
 

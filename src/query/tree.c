@@ -293,12 +293,30 @@ static void nominate(const Tree *tree, Ranking *candidates, uint32_t node) {
     *place = entry;
 }
 
+static uint64_t weight_of_siblings(const Tree *tree, uint32_t first) {
+    uint64_t weight = 0;
+    for (uint32_t node = first; node != ROOT; node = tree->nodes.items[node].next_sibling)
+        weight += tree->nodes.items[node].weight;
+    return weight;
+}
+
 static void choose(Tree *tree, uint32_t root) {
+    enum {
+        ROOMY_LINES = 60
+    };
     Ranking candidates = {0}, scratch = {0};
-    nominate(tree, &candidates, expand(tree, root, &scratch));
-    for (size_t leaves = 0; leaves < tree->shape.top && candidates.count > 0; leaves++) {
-        for (uint32_t node = candidates.items[--candidates.count].node; node != ROOT;
-             node = expand(tree, node, &scratch)) {
+    uint32_t first = expand(tree, root, &scratch);
+    size_t top = tree->shape.top, lines = 0;
+    // In a large program every branch is long, and thins out as it goes.
+    uint64_t slight = top == SIZE_MAX ? 0 : weight_of_siblings(tree, first) / top;
+    nominate(tree, &candidates, first);
+    for (size_t leaves = 0; leaves < top && candidates.count > 0; leaves++) {
+        uint32_t node = candidates.items[--candidates.count].node;
+        for (uint64_t before = 0; node != ROOT; node = expand(tree, node, &scratch)) {
+            uint64_t weight = tree->nodes.items[node].weight;
+            if (++lines > ROOMY_LINES && weight < slight && weight < before)
+                break;
+            before = weight;
             tree->nodes.items[node].shown = true;
             nominate(tree, &candidates, tree->nodes.items[node].next_sibling);
         }

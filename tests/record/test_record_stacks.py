@@ -114,3 +114,9 @@ def test_handler_that_jumps_out_of_the_agent():
     tape = Tape()
     assert (result.status, result.out) == (0, "survived\n")
     assert tape.leaked("afterwards") == (10, 9000) or "signal handlers" in tape.warnings
+
+
+def test_stacks_of_library_constructors_are_whole():
+    rows = record_whole(build("own_runtime.cpp")).data["rows"]
+    early = [row for row in rows if "main" not in functions(row)]
+    assert early and not any(row["stack_unfinished"] for row in early)

@@ -200,6 +200,10 @@ bool code_find_table(Unwinder *unwinder, uintptr_t address, const uint8_t **tabl
     return announce((AgentThread *)((char *)unwinder - offsetof(AgentThread, unwinder)), &found);
 }
 
+bool code_is_loader(uintptr_t address) {
+    return code_range_holds(&startup.loader_code, address);
+}
+
 void modules_announce_all(AgentThread *thread) {
     for (const Module *module = modules; module; module = module->next)
         if (module->map)

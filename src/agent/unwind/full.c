@@ -50,7 +50,8 @@ static StepResult step(Unwinder *unwinder, Registers *registers, uintptr_t addre
         return STEP_LOST;
     CfiResult result = cfi_find_row(table, address, &unwinder->cfi);
     if (result != CFI_FOUND)
-        return result == CFI_BEFORE_FUNCTION ? STEP_OUTERMOST : STEP_LOST;
+        return result == CFI_BEFORE_FUNCTION || code_is_loader(address) ? STEP_OUTERMOST
+                                                                        : STEP_LOST;
     if (unwinder->cfi.row.rules[CFI_IP] == CFI_UNDEFINED)
         return STEP_OUTERMOST;
     uintptr_t cfa = 0;

@@ -65,9 +65,9 @@ uint32_t rules_find(Unwinder *unwinder, uintptr_t ip) {
         return RULE_UNFINISHED;
     // No call returns to the start of a function. That is how a coroutine's stack is set up.
     CfiResult result = cfi_find_row(table, ip - 1, &unwinder->cfi);
-    uint32_t rule = result == CFI_FOUND             ? compile(&unwinder->cfi)
-                    : result == CFI_BEFORE_FUNCTION ? RULE_OUTERMOST
-                                                    : RULE_UNFINISHED;
+    uint32_t rule = result == CFI_FOUND                                   ? compile(&unwinder->cfi)
+                    : result == CFI_BEFORE_FUNCTION || code_is_loader(ip) ? RULE_OUTERMOST
+                                                                          : RULE_UNFINISHED;
     entry = ip >> RULES_INDEX_BITS << RULE_BITS | rule;
     if (entry >> RULE_BITS != ip >> RULES_INDEX_BITS)
         return rule;
