@@ -18,14 +18,31 @@ typedef struct {
 
 typedef ARRAY_OF(TallyCell) TallyCells;
 
+enum {
+    CELLS_RECENT_BITS = 13
+};
+
+typedef struct {
+    uint64_t owner; // the stack and, if that matters, the thread
+    uint32_t variant, number;
+} RecentCell;
+
 // Finds cells by what their blocks have in common. Each value is an index plus 1.
 typedef struct {
     TallyCells *cells;
     bool by_type, by_thread, by_size, by_lifetime;
     uint32_t *by_stack; // or by stack and type; NULL if other keys tell blocks apart too
-    Map pairs;          // numbers each pair of stack and thread
-    Map variants;       // by stack or pair, and all else
+    RecentCell *recent; // in that case, a cache before the two maps
+    Map owners;         // numbers them
+    Map variants;       // by that number, and all else
 } CellIndex;
+
+// What a loop knows about its index, so that the compiler can leave the other cases out.
+typedef enum {
+    CELLS_BY_STACK,
+    CELLS_BY_STACK_AND_TYPE,
+    CELLS_BY_MORE
+} CellLayout;
 
 typedef struct {
     uint32_t stack, thread;
@@ -36,21 +53,40 @@ typedef struct {
 void cell_index_init(CellIndex *index, TallyCells *cells, const QueryKeys *keys, size_t stacks);
 void cell_index_free(CellIndex *index);
 
-uint32_t cell_index_add(CellIndex *index, const CellKey *key);
-uint32_t cell_index_search(CellIndex *index, const CellKey *key);
+static inline CellLayout cell_index_layout(const CellIndex *index) {
+    return !index->by_stack ? CELLS_BY_MORE
+           : index->by_type ? CELLS_BY_STACK_AND_TYPE
+                            : CELLS_BY_STACK;
+}
+
+// A variant is a type, a size class and a lifetime class, in a byte each from the lowest.
+uint32_t cell_index_add(CellIndex *index, uint32_t stack, uint32_t thread, uint32_t variant);
+uint32_t cell_index_search(CellIndex *index, uint64_t owner, uint32_t variant);
 
 // Cells may move when one is added.
-static ALWAYS_INLINE TallyCell *cell_index_find(CellIndex *index, CellKey key) {
-    uint32_t number;
-    if (index->by_stack) {
+static ALWAYS_INLINE TallyCell *cell_index_find_as(CellIndex *index, CellLayout layout,
+                                                   CellKey key) {
+    if (layout != CELLS_BY_MORE) {
+        bool typed = layout == CELLS_BY_STACK_AND_TYPE;
         uint32_t *place =
-            &index->by_stack[index->by_type ? (size_t)key.stack * QUERY_TYPE_COUNT + key.type
-                                            : key.stack];
+            &index->by_stack[typed ? (size_t)key.stack * QUERY_TYPE_COUNT + key.type : key.stack];
         if (UNLIKELY(*place == 0))
-            *place = cell_index_add(index, &(CellKey){key.stack, key.thread, key.type, 0, 0});
-        number = *place;
-    } else {
-        number = cell_index_search(index, &key);
+            *place = cell_index_add(index, key.stack, key.thread, typed ? key.type : 0);
+        return &index->cells->items[*place - (size_t)1];
     }
-    return &index->cells->items[number - 1];
+    uint64_t owner = index->by_thread ? (uint64_t)key.thread << 32 | key.stack : key.stack;
+    uint32_t variant = index->by_type ? key.type : 0;
+    if (index->by_size)
+        variant |= query_class_of(key.size) << 8;
+    if (index->by_lifetime)
+        variant |= query_class_of(key.lifetime) << 16;
+    uint64_t hash = (owner + ((uint64_t)variant << 21)) * 0x9e3779b97f4a7c15U;
+    RecentCell *recent = &index->recent[hash >> (64 - CELLS_RECENT_BITS)];
+    if (UNLIKELY(recent->owner != owner || recent->variant != variant))
+        *recent = (RecentCell){owner, variant, cell_index_search(index, owner, variant)};
+    return &index->cells->items[recent->number - (size_t)1];
+}
+
+static inline TallyCell *cell_index_find(CellIndex *index, CellKey key) {
+    return cell_index_find_as(index, cell_index_layout(index), key);
 }

@@ -32,7 +32,7 @@ static TapeDetail plan_fates(void *context, const TapeOutline *outline) {
 static ALWAYS_INLINE void note_end(Selection *selection, const TapeEvent *event, uint64_t end) {
     block_set_toggle(&selection->opposite, event->block,
                      selection_accepts_fate(selection, event, end, event->kind == TAPE_FREE) !=
-                         selection_accepts_fate(selection, event, TAPE_NEVER, false));
+                         selection_accepts_endless(selection, event));
 }
 
 static void note_old_ends(void *context, const TapeBatch *batch) {
@@ -85,10 +85,12 @@ static ALWAYS_INLINE size_t sieve(const Selection *selection, const TapeEvent *e
         KEEP_IF(threads[event->thread]);
     if (filter->size.given)
         KEEP_IF(event->size - least <= range);
-    if (selection->by_fate && !filter->types && !filter->at && !selection->suppressed)
+    if (selection->by_fate && selection->endless_count == 0)
+        KEEP_IF(block_set_has(&opposite, event->block));
+    else if (selection->by_fate && !filter->types && !filter->at && !selection->suppressed)
         KEEP_IF(!block_set_has(&opposite, event->block));
     else if (selection->by_fate)
-        KEEP_IF(selection_accepts_fate(selection, event, TAPE_NEVER, false) !=
+        KEEP_IF(selection_accepts_endless(selection, event) !=
                 block_set_has(&opposite, event->block));
     return count;
 }
@@ -113,7 +115,7 @@ static ALWAYS_INLINE void judge_lifetimes(FatePass *pass, const TapeBatch *batch
         tape_prefetch_after(event);
         if (event->kind == TAPE_UNKNOWN_FREE || event->block >= selection->window.to.block)
             continue;
-        bool before = alone || selection_accepts_fate(selection, event, TAPE_NEVER, false), after;
+        bool before = alone || selection_accepts_endless(selection, event), after;
         if (event->kind == TAPE_ALLOCATE) {
             births_note(&pass->births, event);
             after = before && query_range_holds(&lifetime, pass->duration - event->time);
@@ -136,6 +138,17 @@ static void note_lifetimes(void *context, const TapeBatch *batch) {
         judge_lifetimes(pass, batch, false);
     else
         judge_lifetimes(pass, batch, true);
+}
+
+static void find_endless(Selection *selection) {
+    const QueryFilter *filter = selection->filter;
+    unsigned types = filter->types ? filter->types : ~0U;
+    uint64_t edge = selection->window.from.block;
+    uint64_t first = types >> QUERY_AOFO & 1 ? 0 : edge;
+    uint64_t limit = types >> QUERY_AIFO & 1 ? UINT64_MAX : edge;
+    limit = filter->at ? MIN_OF(limit, selection->at.block) : limit;
+    selection->first_endless = first;
+    selection->endless_count = limit > first ? limit - first : 0;
 }
 
 static double find_fates(Selection *selection, Tape *tape, const Progress *progress) {
@@ -180,6 +193,7 @@ bool selection_prepare(Selection *selection, Tape *tape, const Query *query, dou
     }
     selection->by_fate = filter->types || filter->leaked || filter->at || filter->lifetime.given ||
                          selection->suppressed;
+    find_endless(selection);
     *share = selection->by_fate ? find_fates(selection, tape, &query->progress) : 0;
     return true;
 }

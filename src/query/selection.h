@@ -17,6 +17,7 @@ typedef struct {
     bool *threads;    // by thread; NULL selects all
     bool *suppressed; // by stack; NULL if none is
     bool by_fate;
+    uint64_t first_endless, endless_count; // the blocks that would pass if they never ended
     bool defers_recent; // blocks that are freed in their own chunk are noted only once that is read
     bool has_unknown_frees; // the present chunk has
     BlockSet opposite;
@@ -57,13 +58,20 @@ static ALWAYS_INLINE bool selection_accepts_fate(const Selection *selection, con
            (!selection->suppressed || freed || !selection->suppressed[block->stack]);
 }
 
+// The same for a block that never ends, but quicker.
+static ALWAYS_INLINE bool selection_accepts_endless(const Selection *selection,
+                                                    const TapeEvent *block) {
+    return (block->block - selection->first_endless < selection->endless_count) &
+           !(selection->suppressed && selection->suppressed[block->stack]);
+}
+
 // Gives the same answer for a block's allocation and for its end. Not for unknown frees.
 // It does not know whether the block was alive in the window.
 static ALWAYS_INLINE bool selection_has(const Selection *selection, const TapeEvent *event) {
     if (!selection_has_owner(selection, event->stack, event->thread) ||
         !query_range_holds(&selection->filter->size, event->size))
         return false;
-    return !selection->by_fate || selection_accepts_fate(selection, event, TAPE_NEVER, false) !=
+    return !selection->by_fate || selection_accepts_endless(selection, event) !=
                                       block_set_has(&selection->opposite, event->block);
 }
 

@@ -19,10 +19,17 @@ typedef struct {
     Phase phase;
     bool moves; // a block's end can change its cell
     uint64_t duration;
+    uint64_t first_block, peak_block; // copies, of the window and of the peak
     uint64_t level, peak;
     uint64_t peaks;     // how often the level has reached a new height
     uint64_t next_time; // at which the timeline or the growth needs attention
 } Pass;
+
+// Constants in the loops over events, which get a copy for each combination.
+typedef struct {
+    Phase phase;
+    CellLayout layout;
+} Mode;
 
 // Blocks that are treated alike.
 typedef struct {
@@ -33,10 +40,11 @@ typedef struct {
 } Blocks;
 
 // A cell's share of the peak is what it held then, so it is noted only when the cell next changes.
-static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, const Blocks *blocks, unsigned type,
+static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, Mode mode, const Blocks *blocks, unsigned type,
                                          uint64_t lifetime) {
-    TallyCell *cell = cell_index_find(
-        &pass->index, (CellKey){blocks->stack, blocks->thread, type, blocks->bytes, lifetime});
+    TallyCell *cell =
+        cell_index_find_as(&pass->index, mode.layout,
+                           (CellKey){blocks->stack, blocks->thread, type, blocks->bytes, lifetime});
     cell->figures.of[QUERY_PEAK] =
         cell->peaks_seen == pass->peaks ? cell->figures.of[QUERY_PEAK] : cell->live;
     cell->peaks_seen = pass->peaks;
@@ -44,33 +52,34 @@ static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, const Blocks *blocks, unsig
 }
 
 static ALWAYS_INLINE unsigned first_type(const Pass *pass, const Blocks *blocks) {
-    return blocks->block >= pass->tally->window.from.block ? QUERY_AIFO : QUERY_AOFO;
+    return blocks->block >= pass->first_block ? QUERY_AIFO : QUERY_AOFO;
 }
 
 // Until finish_cells, the columns of leaks hold what was freed, which spares most events a sum.
-static ALWAYS_INLINE void add(Pass *pass, Phase phase, const Blocks *blocks) {
-    TallyCell *cell = cell_for(pass, blocks, phase == INSIDE ? QUERY_AIFO : QUERY_AOFO,
+static ALWAYS_INLINE void add(Pass *pass, Mode mode, const Blocks *blocks) {
+    TallyCell *cell = cell_for(pass, mode, blocks, mode.phase == INSIDE ? QUERY_AIFO : QUERY_AOFO,
                                pass->duration - blocks->born);
     cell->figures.of[QUERY_COUNT] += blocks->count;
     cell->figures.of[QUERY_SIZE] += blocks->bytes;
-    cell->figures.of[QUERY_IMPACT] += phase == INSIDE ? blocks->bytes : 0;
+    cell->figures.of[QUERY_IMPACT] += mode.phase == INSIDE ? blocks->bytes : 0;
     cell->live += blocks->bytes;
     pass->level += blocks->bytes;
 }
 
 // Returns the cell in which the blocks belong, now that they have ended.
-static ALWAYS_INLINE TallyCell *move(Pass *pass, Phase phase, const Blocks *blocks, TallyCell *from,
+static ALWAYS_INLINE TallyCell *move(Pass *pass, Mode mode, const Blocks *blocks, TallyCell *from,
                                      uint64_t time) {
     unsigned type = first_type(pass, blocks);
     uint64_t impact = type == QUERY_AIFO ? blocks->bytes : 0;
-    uint64_t share = blocks->block < pass->tally->peak.block ? blocks->bytes : 0;
+    uint64_t share = blocks->block < pass->peak_block ? blocks->bytes : 0;
     uint64_t *of = from->figures.of;
     of[QUERY_COUNT] -= blocks->count;
     of[QUERY_SIZE] -= blocks->bytes;
     of[QUERY_IMPACT] -= impact;
     of[QUERY_PEAK] -= share;
-    TallyCell *to = cell_for(pass, blocks, type | (phase == INSIDE ? QUERY_FREED_INSIDE : 0),
-                             time - blocks->born);
+    TallyCell *to =
+        cell_for(pass, mode, blocks, type | (mode.phase == INSIDE ? QUERY_FREED_INSIDE : 0),
+                 time - blocks->born);
     of = to->figures.of;
     of[QUERY_COUNT] += blocks->count;
     of[QUERY_SIZE] += blocks->bytes;
@@ -79,23 +88,23 @@ static ALWAYS_INLINE TallyCell *move(Pass *pass, Phase phase, const Blocks *bloc
     return to;
 }
 
-static ALWAYS_INLINE void end(Pass *pass, Phase phase, const Blocks *blocks, bool freed,
+static ALWAYS_INLINE void end(Pass *pass, Mode mode, const Blocks *blocks, bool freed,
                               uint64_t brief, uint64_t time) {
     TallyCell *cell =
-        cell_for(pass, blocks, first_type(pass, blocks), pass->duration - blocks->born);
-    if (phase != AFTER) {
+        cell_for(pass, mode, blocks, first_type(pass, blocks), pass->duration - blocks->born);
+    if (mode.phase != AFTER) {
         cell->live -= blocks->bytes;
         pass->level -= blocks->bytes;
     }
-    if (phase == BEFORE) {
+    if (mode.phase == BEFORE) {
         cell->figures.of[QUERY_COUNT] -= blocks->count;
         cell->figures.of[QUERY_SIZE] -= blocks->bytes;
         return;
     }
-    if (pass->moves)
-        cell = move(pass, phase, blocks, cell, time);
+    if (mode.layout == CELLS_BY_MORE ? pass->moves : mode.layout == CELLS_BY_STACK_AND_TYPE)
+        cell = move(pass, mode, blocks, cell, time);
     uint64_t *of = cell->figures.of;
-    of[QUERY_IMPACT] -= phase == INSIDE ? blocks->bytes : 0;
+    of[QUERY_IMPACT] -= mode.phase == INSIDE ? blocks->bytes : 0;
     of[QUERY_LEAKED] += freed ? blocks->bytes : 0;
     of[QUERY_LEAKED_COUNT] += freed ? blocks->count : 0;
     of[QUERY_SHORT_LIVED] += brief;
@@ -113,6 +122,7 @@ static NEVER_INLINE void reach_time(Pass *pass, uint64_t time, bool late) {
 static ALWAYS_INLINE void note_peak(Pass *pass, TapePosition position) {
     pass->peak = pass->level;
     pass->tally->peak = position;
+    pass->peak_block = position.block;
     pass->peaks++;
 }
 
@@ -130,36 +140,37 @@ static void reach_event(Pass *pass, uint64_t position) {
     }
 }
 
-static ALWAYS_INLINE void count_events(Pass *pass, Phase phase, const TapeBatch *batch,
-                                       size_t first, size_t limit) {
+static ALWAYS_INLINE void count_events(Pass *pass, Mode mode, const TapeBatch *batch, size_t first,
+                                       size_t limit) {
     Tally *tally = pass->tally;
-    const bool by_lifetime = pass->index.by_lifetime;
+    const bool by_lifetime = mode.layout == CELLS_BY_MORE && pass->index.by_lifetime;
+    const TapeEvent *events = batch->events;
     uint16_t chosen[SELECTION_SIEVE];
     size_t count = selection_sieve(pass->selection, batch->events + first, limit - first, chosen);
     for (size_t rank = 0; rank < count; rank++) {
         size_t index = first + chosen[rank];
-        const TapeEvent *event = &batch->events[index];
+        const TapeEvent *event = &events[index];
         tape_prefetch_after(event);
         if (UNLIKELY(event->kind == TAPE_UNKNOWN_FREE)) {
-            tally->unknown_frees += phase == INSIDE;
+            tally->unknown_frees += mode.phase == INSIDE;
             continue;
         }
-        if (phase == AFTER && event->block >= tally->window.to.block)
+        if (mode.phase == AFTER && event->block >= tally->window.to.block)
             continue;
-        if (UNLIKELY(phase == INSIDE && event->time >= pass->next_time) &&
+        if (UNLIKELY(mode.phase == INSIDE && event->time >= pass->next_time) &&
             batch->detail == TAPE_EVENTS)
             reach_time(pass, event->time, false);
         Blocks blocks = {event->stack, event->thread, event->block, 1, event->size, event->time};
         if (event->kind != TAPE_ALLOCATE) {
             if (by_lifetime)
                 blocks.born = births_take(&pass->births, event);
-            end(pass, phase, &blocks, event->kind == TAPE_FREE, event->brief, event->time);
+            end(pass, mode, &blocks, event->kind == TAPE_FREE, event->brief, event->time);
             continue;
         }
         if (by_lifetime)
             births_note(&pass->births, event);
-        add(pass, phase, &blocks);
-        if (phase != INSIDE)
+        add(pass, mode, &blocks);
+        if (mode.phase != INSIDE)
             continue;
         uint64_t *highest = &tally->heap.highest[tally->heap.step];
         *highest = MAX_OF(*highest, pass->level);
@@ -169,16 +180,26 @@ static ALWAYS_INLINE void count_events(Pass *pass, Phase phase, const TapeBatch 
     }
 }
 
-// Each phase gets a loop of its own.
+static ALWAYS_INLINE void count_as(Pass *pass, Phase phase, const TapeBatch *batch, size_t first,
+                                   size_t limit) {
+    CellLayout layout = cell_index_layout(&pass->index);
+    if (layout == CELLS_BY_STACK)
+        count_events(pass, (Mode){phase, CELLS_BY_STACK}, batch, first, limit);
+    else if (layout == CELLS_BY_STACK_AND_TYPE)
+        count_events(pass, (Mode){phase, CELLS_BY_STACK_AND_TYPE}, batch, first, limit);
+    else
+        count_events(pass, (Mode){phase, CELLS_BY_MORE}, batch, first, limit);
+}
+
 static void count_in_phase(Pass *pass, const TapeBatch *batch, size_t first, size_t limit) {
     for (size_t end; first < limit; first = end) {
         end = MIN_OF(first + SELECTION_SIEVE, limit);
         if (pass->phase == BEFORE)
-            count_events(pass, BEFORE, batch, first, end);
+            count_as(pass, BEFORE, batch, first, end);
         else if (pass->phase == INSIDE)
-            count_events(pass, INSIDE, batch, first, end);
+            count_as(pass, INSIDE, batch, first, end);
         else
-            count_events(pass, AFTER, batch, first, end);
+            count_as(pass, AFTER, batch, first, end);
     }
 }
 
@@ -200,13 +221,14 @@ static void count_batch(Pass *pass, const TapeBatch *batch) {
 
 static void count_cell(Pass *pass, const TapeBatch *batch, const TapeCell *cell) {
     const TapeOutline *outline = batch->outline;
+    const Mode mode = {pass->phase, cell_index_layout(&pass->index)};
     Blocks blocks = {cell->stack,           cell->thread,          outline->first_block,
                      cell->allocated.count, cell->allocated.bytes, 0};
     if (pass->phase != AFTER && blocks.count > 0) {
-        add(pass, pass->phase, &blocks);
+        add(pass, mode, &blocks);
         blocks.count = cell->freed.count;
         blocks.bytes = cell->freed.bytes;
-        end(pass, pass->phase, &blocks, true, cell->brief, 0);
+        end(pass, mode, &blocks, true, cell->brief, 0);
     }
     if (batch->detail == TAPE_OLD_ENDS)
         return;
@@ -214,11 +236,11 @@ static void count_cell(Pass *pass, const TapeBatch *batch, const TapeCell *cell)
     blocks.count = cell->old_freed.count;
     blocks.bytes = cell->old_freed.bytes;
     if (blocks.count > 0)
-        end(pass, pass->phase, &blocks, true, cell->old_brief, 0);
+        end(pass, mode, &blocks, true, cell->old_brief, 0);
     blocks.count = cell->released.count;
     blocks.bytes = cell->released.bytes;
     if (blocks.count > 0)
-        end(pass, pass->phase, &blocks, false, 0, 0);
+        end(pass, mode, &blocks, false, 0, 0);
 }
 
 static void draw_pieces(Timeline *heap, const TapeBatch *batch) {
@@ -281,7 +303,10 @@ void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selectio
     const Window *window = &selection->window;
     *tally = (Tally){.window = *window};
     timeline_init(&tally->heap, window->from.time, window->to.time, query->timeline_steps);
-    Pass pass = {.tally = tally, .selection = selection, .duration = catalog->duration};
+    Pass pass = {.tally = tally,
+                 .selection = selection,
+                 .duration = catalog->duration,
+                 .first_block = window->from.block};
     cell_index_init(&pass.index, &tally->cells, &query->keys, catalog->stacks.count);
     pass.moves = pass.index.by_type || pass.index.by_lifetime;
     // Live blocks would stand in cells that they later leave.
