@@ -12,6 +12,11 @@
 /* Names that end in an underscore are private. Programs that were built with them keep working. */
 
 #define HEAPTAPE_MARK_ 1U
+#define HEAPTAPE_TAG_PUSH_ 2U
+#define HEAPTAPE_TAG_POP_ 3U
+#define HEAPTAPE_ALLOC_ 4U
+#define HEAPTAPE_FREE_ 5U
+#define HEAPTAPE_RESET_ 6U
 
 #if defined(__GNUC__) && defined(__linux__) && defined(__x86_64__) && defined(__LP64__) &&         \
     !defined(HEAPTAPE_DISABLE)
@@ -42,8 +47,10 @@ __asm__(".hidden heaptape_hook_\n"
 HEAPTAPE_INLINE_ void heaptape_tell_(unsigned what, const char *name, const void *block,
                                      size_t size) {
     void (*hook)(unsigned, const char *, const void *, size_t) = heaptape_hook_;
-    if (__builtin_expect(!!hook, 0))
+    if (__builtin_expect(!!hook, 0)) {
         hook(what, name, block, size);
+        __asm__ __volatile__(""); /* no tail call: the caller must stay on the stack */
+    }
 }
 
 #else
@@ -63,10 +70,36 @@ HEAPTAPE_INLINE_ void heaptape_tell_(unsigned what, const char *name, const void
 
 #endif
 
-/* Names this moment, for --from, --to and --at. A label may be used many times. The text is copied,
- * up to 1,024 bytes. */
+/* Every label and name is copied, up to 1,024 bytes. */
+
+/* Names this moment, for --from, --to and --at. A label may be used many times. */
 HEAPTAPE_INLINE_ void heaptape_mark(const char *label) {
     heaptape_tell_(HEAPTAPE_MARK_, label, label, 0);
+}
+
+/* Gives this thread's allocations a tag, until the matching pop. The innermost tag counts. */
+HEAPTAPE_INLINE_ void heaptape_tag_push(const char *tag) {
+    heaptape_tell_(HEAPTAPE_TAG_PUSH_, tag, tag, 0);
+}
+
+HEAPTAPE_INLINE_ void heaptape_tag_pop(void) {
+    heaptape_tell_(HEAPTAPE_TAG_POP_, "", "", 0);
+}
+
+/* Records a block of a pool, an arena or any other resource, in the heap of that name. Call it once
+ * the block is yours. `block` is only a number, and is never read; NULL is a failed allocation. */
+HEAPTAPE_INLINE_ void heaptape_alloc(const char *heap, const void *block, size_t size) {
+    heaptape_tell_(HEAPTAPE_ALLOC_, heap, block, size);
+}
+
+/* Call it before the block can be given out again. */
+HEAPTAPE_INLINE_ void heaptape_free(const char *heap, const void *block) {
+    heaptape_tell_(HEAPTAPE_FREE_, heap, block, 0);
+}
+
+/* Frees all blocks of the heap. */
+HEAPTAPE_INLINE_ void heaptape_reset(const char *heap) {
+    heaptape_tell_(HEAPTAPE_RESET_, heap, heap, 0);
 }
 
 #endif

@@ -7,10 +7,8 @@ enum {
     PREFETCH_WORDS = 32 // the collector's core holds the ring's lines; ask for them early
 };
 
-void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
-    AgentThread *thread = thread_enter();
-    if (UNLIKELY(!thread))
-        return;
+static ALWAYS_INLINE void send_allocation(AgentThread *thread, WireKind kind, uintptr_t block,
+                                          size_t size, const uintptr_t *frame) {
     Unwinder *unwinder = &thread->unwinder;
     StackChange change = walk_stack(unwinder, frame);
     uint64_t *record = ring_reserve(&thread->ring, 4 + change.added);
@@ -22,10 +20,22 @@ void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
         record[3] = (uint64_t)change.kept << 32 | change.added;
         walk_commit(unwinder, change, record + 4);
         // After the walk, so that a module that any thread announced for it comes first.
-        record[0] = session_stamp(WIRE_ALLOCATE);
+        record[0] = session_stamp(kind);
         ring_publish(&thread->ring, record + 4 + change.added);
         if (UNLIKELY(session.verify_stacks))
             verify_stack(unwinder);
     }
+}
+
+void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
+    AgentThread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return;
+    send_allocation(thread, WIRE_ALLOCATE, block, size, frame);
     thread_leave(thread);
+}
+
+void events_allocate_named(AgentThread *thread, uintptr_t block, size_t size,
+                           const uintptr_t *frame) {
+    send_allocation(thread, WIRE_NAMED_ALLOCATE, block, size, frame);
 }

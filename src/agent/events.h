@@ -8,16 +8,24 @@
 // that the program called: it points at the caller's frame pointer and the return address.
 void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame);
 
-static ALWAYS_INLINE void events_send_short(WireKind kind, uintptr_t value) {
-    AgentThread *thread = thread_enter();
-    if (UNLIKELY(!thread))
-        return;
+// The same in a named heap, for a thread that has been entered.
+void events_allocate_named(AgentThread *thread, uintptr_t block, size_t size,
+                           const uintptr_t *frame);
+
+static ALWAYS_INLINE void events_write_short(AgentThread *thread, WireKind kind, uintptr_t value) {
     uint64_t *record = ring_reserve(&thread->ring, 2);
     if (LIKELY(record)) {
         record[1] = value;
         record[0] = session_stamp(kind);
         ring_publish(&thread->ring, record + 2);
     }
+}
+
+static ALWAYS_INLINE void events_send_short(WireKind kind, uintptr_t value) {
+    AgentThread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return;
+    events_write_short(thread, kind, value);
     thread_leave(thread);
 }
 

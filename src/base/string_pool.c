@@ -13,17 +13,30 @@ static uint64_t hash_of(const char *text, size_t length) {
     return hash;
 }
 
-uint32_t string_pool_add(StringPool *pool, const char *text, size_t length) {
-    if (length == 0)
-        text = "";
-    length = strnlen(text, length);
-    uint64_t key = hash_of(text, length);
-    // Two texts with one hash take neighbouring keys.
-    for (uint32_t number; (number = map_get(&pool->by_hash, key)) != 0; key++) {
+// Leaves `key` at the text's, or at a vacant one. Two texts with one hash take neighbouring keys.
+static uint32_t search(const StringPool *pool, const char *text, size_t length, uint64_t *key) {
+    *key = hash_of(text, length);
+    for (uint32_t number; (number = map_get(&pool->by_hash, *key)) != 0; ++*key) {
         const char *known = string_pool_text(pool, number);
         if (strncmp(known, text, length) == 0 && known[length] == '\0')
             return number;
     }
+    return 0;
+}
+
+uint32_t string_pool_find(const StringPool *pool, const char *text) {
+    uint64_t key;
+    return search(pool, text, strlen(text), &key);
+}
+
+uint32_t string_pool_add(StringPool *pool, const char *text, size_t length) {
+    if (length == 0)
+        text = "";
+    length = strnlen(text, length);
+    uint64_t key;
+    uint32_t known = search(pool, text, length, &key);
+    if (known != 0)
+        return known;
     char *copy = memory_zeroed(length + 1, 1);
     memcpy(copy, text, length);
     ARRAY_PUSH(pool->texts, copy);

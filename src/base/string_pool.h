@@ -11,6 +11,8 @@ typedef struct {
 
 // Returns the number of these bytes, adding them if they are new. A NUL ends them early.
 uint32_t string_pool_add(StringPool *pool, const char *text, size_t length);
+// Returns 0 if the pool does not have it.
+uint32_t string_pool_find(const StringPool *pool, const char *text);
 
 // The text stays valid, at the same address, until the pool is freed. Number 0 gives NULL.
 static inline const char *string_pool_text(const StringPool *pool, uint32_t number) {

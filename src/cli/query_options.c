@@ -22,7 +22,7 @@ static const Option options[] = {
     {"--process", 0, "WHO,...", "Blocks allocated by these processes, by id or name."},
     {"--thread", 0, "WHO,...", "The same for threads."},
     {"--heap", 0, "NAME,...", "The same for heaps."},
-    {"--tag", 0, "NAME", "Reserved: this version records no tags."},
+    {"--tag", 0, "NAME,...", "The same for tags."},
     {"--table", 0, "TABLE", "heap, the default and this version's only table."},
     {"--suppressions", 0, "FILE", "Drop the leaks that match a line leak:PATTERN."},
     {"--wrapper", 0, "REGEX",

@@ -54,7 +54,7 @@ void report_print_json_recording(const Report *report) {
     if (catalog->lacks & TAPE_LACKS_THREADS)
         puts("  \"threads\": null,");
     else
-        printf("  \"threads\": %zu,\n", catalog->threads.count);
+        printf("  \"threads\": %zu,\n", tape_catalog_thread_count(catalog));
     printf("  \"unknown_frees\": %" PRIu64 ",\n", result->tally.unknown_frees);
     if (catalog->residents.count > 0)
         printf("  \"peak_resident\": %" PRIu64 ",\n", result->resident.peak);

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/fields.h"
 #include "cli/json.h"
+#include "query/owners.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -164,6 +165,9 @@ static bool put_block(void *context, const QueryBlock *block) {
               has_values(records) ? catalog->threads.items[block->thread].process : 0);
     if (!(catalog->lacks & TAPE_LACKS_THREADS))
         put_owner(records, QUERY_KEY_THREAD, block->thread);
+    for (QueryKey key = QUERY_KEY_HEAP; key <= QUERY_KEY_TAG; key++)
+        fields_text(fields, query_key_name(key),
+                    has_values(records) ? owners_label(catalog, block->thread, key) : "");
     put_origin(records, block->stack);
     fields_end(fields);
     return true;

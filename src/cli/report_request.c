@@ -24,7 +24,7 @@ enum {
 static const Option options[] = {
     [GROUP_BY] = {"--group-by", 0, "KEY,...",
                   "A row for each combination of: type, process,\n"
-                  "thread, heap, module, function, line, stack, size,\n"
+                  "thread, heap, tag, module, function, line, stack, size,\n"
                   "lifetime. As the last key, stack draws a call tree."},
     [INVERT] = {"--invert", 0, NULL, "A tree of callers instead of callees."},
     [FLAT] = {"--flat", 0, NULL, "Whole stacks, one by one, instead of a tree."},

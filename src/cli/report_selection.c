@@ -62,6 +62,8 @@ static Clauses describe_filter(const QueryFilter *filter) {
         add(&clauses, "of thread %s", filter->thread);
     if (filter->heap)
         add(&clauses, "of heap %s", filter->heap);
+    if (filter->tag)
+        add(&clauses, "tagged %s", filter->tag);
     if (filter->focus)
         add(&clauses, "under a function that matches '%s'", pattern_source(filter->focus));
     if (filter->stack)

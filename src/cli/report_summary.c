@@ -32,6 +32,28 @@ static void name_programs(const TapeCatalog *catalog, char *out, size_t size) {
     }
 }
 
+// Lists the named heaps or the tags, if the tape has any.
+static void print_annotations(const Report *report, QueryKey key, const char *title,
+                              const char *advice) {
+    const TapeCatalog *catalog = report->result->catalog;
+    char list[256] = "";
+    Map seen = {0};
+    for (size_t lane = 0; lane < catalog->threads.count && seen.count <= MOST_NAMED_PROGRAMS;
+         lane++) {
+        const TapeThread *entry = &catalog->threads.items[lane];
+        const char *name = key == QUERY_KEY_HEAP ? entry->heap : entry->tag;
+        if (!name || map_get(&seen, (uintptr_t)name))
+            continue;
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%.40s", used ? ", " : "",
+                 seen.count < MOST_NAMED_PROGRAMS ? name : "...");
+        map_set(&seen, (uintptr_t)name, 1);
+    }
+    if (seen.count > 0)
+        layout_paragraph(report->width, title, "%s; %s", list, advice);
+    map_free(&seen);
+}
+
 static void print_recording(const Report *report) {
     const TapeCatalog *catalog = report->result->catalog;
     if (catalog->processes.count > 0) {
@@ -46,7 +68,12 @@ static void print_recording(const Report *report) {
         report->width, "Recorded      ", "%s, %s%s%s%s", units_time(catalog->duration).text,
         report_amount(catalog->processes.count, "process", "processes").text, programs,
         threads ? ", " : "",
-        threads ? report_amount(catalog->threads.count, "thread", "threads").text : "");
+        threads ? report_amount(tape_catalog_thread_count(catalog), "thread", "threads").text : "");
+    if (!report->query->filter.heap)
+        print_annotations(report, QUERY_KEY_HEAP, "Named heaps   ",
+                          "counted with malloc's blocks below; see --group-by heap");
+    if (!report->query->filter.tag)
+        print_annotations(report, QUERY_KEY_TAG, "Tags          ", "see --group-by tag");
 }
 
 static void print_leaks(const Report *report) {

@@ -4,6 +4,7 @@
 #include "export/export.h"
 #include "export/names.h"
 #include "query/blocks.h"
+#include "query/owners.h"
 
 #include <sqlite3.h>
 
@@ -32,7 +33,8 @@ static const char schema[] =
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, size INTEGER, address INTEGER,\n"
     "  stack INTEGER REFERENCES stacks, process INTEGER REFERENCES processes,\n"
     "  thread INTEGER REFERENCES threads, allocated INTEGER, ended INTEGER, lifetime INTEGER,\n"
-    "  freed_by INTEGER REFERENCES threads, leaked INTEGER, type TEXT, at_peak INTEGER);\n"
+    "  freed_by INTEGER REFERENCES threads, leaked INTEGER, type TEXT, at_peak INTEGER,\n"
+    "  heap TEXT, tag TEXT);\n"
     "CREATE VIEW sites AS SELECT stacks.id AS stack, function, file, line, path AS module\n"
     "  FROM stacks LEFT JOIN frames ON frames.id = site_frame\n"
     "  LEFT JOIN modules ON modules.id = frames.module\n"
@@ -125,6 +127,8 @@ static void put_owners(Writer *writer) {
     begin_table(writer, "threads", 4);
     for (size_t index = 0; has(writer, TAPE_LACKS_THREADS) && index < catalog->threads.count;
          index++) {
+        if (tape_catalog_thread(catalog, (uint32_t)index) != index)
+            continue;
         add_number(writer, index);
         add_number(writer, catalog->threads.items[index].process);
         add_number(writer, catalog->threads.items[index].tid);
@@ -217,14 +221,17 @@ static bool put_block(void *context, const QueryBlock *block) {
     add_if(writer, has(writer, TAPE_LACKS_ADDRESSES), block->address);
     add_number(writer, block->stack);
     add_number(writer, writer->catalog->threads.items[block->thread].process);
-    add_if(writer, threads, block->thread);
+    add_if(writer, threads, tape_catalog_thread(writer->catalog, block->thread));
     add_number(writer, block->born);
     add_if(writer, block->ended != TAPE_NEVER, block->ended);
     add_if(writer, has(writer, TAPE_LACKS_LIFETIMES), block->lifetime);
-    add_if(writer, threads && freed, block->freed_by);
+    add_if(writer, threads && freed,
+           tape_catalog_thread(writer->catalog, freed ? block->freed_by : block->thread));
     add_number(writer, !freed);
     add_constant(writer, query_type_name(block->type));
     add_number(writer, block->at_peak);
+    add_text(writer, owners_label(writer->catalog, block->thread, QUERY_KEY_HEAP));
+    add_text(writer, writer->catalog->threads.items[block->thread].tag);
     end_row(writer);
     return !writer->failed;
 }
@@ -232,7 +239,7 @@ static bool put_block(void *context, const QueryBlock *block) {
 static void put_blocks(Writer *writer) {
     Query query = *writer->export->query;
     query.progress = writer->export->progress;
-    begin_table(writer, "blocks", 13);
+    begin_table(writer, "blocks", 15);
     if (!writer->failed)
         blocks_walk(writer->export->tape, &query, writer->export->result, put_block, writer);
 }

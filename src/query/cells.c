@@ -4,7 +4,9 @@ void cell_index_init(CellIndex *index, TallyCells *cells, const QueryKeys *keys,
     *index = (CellIndex){.cells = cells,
                          .by_type = query_has_key(keys, QUERY_KEY_TYPE),
                          .by_thread = query_has_key(keys, QUERY_KEY_THREAD) ||
-                                      query_has_key(keys, QUERY_KEY_PROCESS),
+                                      query_has_key(keys, QUERY_KEY_PROCESS) ||
+                                      query_has_key(keys, QUERY_KEY_HEAP) ||
+                                      query_has_key(keys, QUERY_KEY_TAG),
                          .by_size = query_has_key(keys, QUERY_KEY_SIZE),
                          .by_lifetime = query_has_key(keys, QUERY_KEY_LIFETIME)};
     if (!index->by_thread && !index->by_size && !index->by_lifetime) {

@@ -56,12 +56,14 @@ static uint32_t key_value(Builder *builder, const TallyCell *cell, QueryKey key)
     case QUERY_KEY_LIFETIME:
         return cell->lifetime_class;
     case QUERY_KEY_HEAP:
-        return string_pool_add(&builder->grouping->labels, OWNERS_HEAP_NAME,
-                               strlen(OWNERS_HEAP_NAME));
+    case QUERY_KEY_TAG: {
+        const char *name = owners_label(builder->catalog, cell->thread, key);
+        return string_pool_add(&builder->grouping->labels, name, strlen(name));
+    }
     case QUERY_KEY_PROCESS:
         return builder->catalog->threads.items[cell->thread].process;
     case QUERY_KEY_THREAD:
-        return cell->thread;
+        return tape_catalog_thread(builder->catalog, cell->thread);
     case QUERY_KEY_STACK:
         return cell->stack;
     default:

@@ -71,9 +71,14 @@ static uint32_t *merge_threads(Merger *merger) {
             number_owner(merger, memory_format("process %s", process.name), to->processes.count);
         if (thread.process == to->processes.count)
             ARRAY_PUSH(to->processes, process);
-        threads[index] = number_owner(
-            merger, memory_format("thread %" PRIu32 " %s", thread.process, thread.name),
-            to->threads.count);
+        // A lane comes after its thread. Its heap and tag may hold anything, hence the length.
+        const char *heap = thread.heap ? thread.heap : "", *tag = thread.tag ? thread.tag : "";
+        thread.base = threads[thread.base];
+        threads[index] =
+            number_owner(merger,
+                         memory_format("thread %" PRIu32 " %zu %zu %s%s%s", thread.process,
+                                       strlen(heap), strlen(tag), heap, tag, thread.name),
+                         to->threads.count);
         if (threads[index] == to->threads.count)
             ARRAY_PUSH(to->threads, thread);
     }

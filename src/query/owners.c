@@ -40,16 +40,20 @@ static bool mark_named(const Owners *all, const char *text, size_t length, bool 
 
 static bool refuse(const Owners *all, const char *text, size_t length, Error *error) {
     char list[2048] = "";
-    for (size_t index = 0; index < MIN_OF(all->count, MOST_LISTED); index++) {
+    StringPool listed = {0};
+    for (size_t index = 0; index < all->count && listed.texts.count <= MOST_LISTED; index++) {
         const Owner *owner = &all->owners[index];
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used,
-                 owner->has_id ? "%s%.64s (%" PRIu32 ")" : "%s%.64s", index ? ", " : "",
-                 owner->name, owner->id);
+        char entry[96];
+        snprintf(entry, sizeof entry, owner->has_id ? "%.64s (%" PRIu32 ")" : "%.64s", owner->name,
+                 owner->id);
+        size_t count = listed.texts.count, used = strlen(list);
+        if (string_pool_add(&listed, entry, strlen(entry)) > count)
+            snprintf(list + used, sizeof list - used, "%s%s", count ? ", " : "",
+                     count < MOST_LISTED ? entry : "and more");
     }
-    return error_set(error, "this tape has no %s '%.*s'. It has: %s%s.", all->kind, (int)length,
-                     text, all->count ? list : "none",
-                     all->count > MOST_LISTED ? ", and more" : "");
+    string_pool_free(&listed);
+    return error_set(error, "this tape has no %s '%.*s'. It has: %s.", all->kind, (int)length, text,
+                     all->count ? list : "none");
 }
 
 // Takes over `all.owners`. Returns a new array, or NULL and a message.
@@ -91,23 +95,35 @@ static Owners threads_of(const TapeCatalog *catalog) {
     return all;
 }
 
-static Owners heaps_of(void) {
-    Owners all = {"heap", memory_zeroed(1, sizeof(Owner)), 1};
-    all.owners[0].name = OWNERS_HEAP_NAME;
+const char *owners_label(const TapeCatalog *catalog, uint32_t lane, QueryKey key) {
+    const TapeThread *entry = &catalog->threads.items[lane];
+    if (key == QUERY_KEY_HEAP)
+        return entry->heap ? entry->heap : "malloc";
+    return entry->tag ? entry->tag : "(none)";
+}
+
+static Owners labels_of(const TapeCatalog *catalog, QueryKey key) {
+    Owners all = {query_key_name(key), memory_zeroed(catalog->threads.count, sizeof(Owner)),
+                  catalog->threads.count};
+    for (uint32_t lane = 0; lane < all.count; lane++)
+        all.owners[lane].name = owners_label(catalog, lane, key);
     return all;
 }
 
 bool owners_select(const TapeCatalog *catalog, const QueryFilter *filter, bool **threads,
                    Error *error) {
     *threads = NULL;
-    if (!filter->process && !filter->thread && !filter->heap)
+    if (!filter->process && !filter->thread && !filter->heap && !filter->tag)
         return true;
-    bool *heaps = choose(heaps_of(), filter->heap, error);
-    bool *processes = heaps ? choose(processes_of(catalog), filter->process, error) : NULL;
+    bool *heaps = choose(labels_of(catalog, QUERY_KEY_HEAP), filter->heap, error);
+    bool *tags = heaps ? choose(labels_of(catalog, QUERY_KEY_TAG), filter->tag, error) : NULL;
+    bool *processes = tags ? choose(processes_of(catalog), filter->process, error) : NULL;
     *threads = processes ? choose(threads_of(catalog), filter->thread, error) : NULL;
     for (size_t index = 0; *threads && index < catalog->threads.count; index++)
-        (*threads)[index] &= processes[catalog->threads.items[index].process];
+        (*threads)[index] &=
+            heaps[index] && tags[index] && processes[catalog->threads.items[index].process];
     free(heaps);
+    free(tags);
     free(processes);
     return *threads != NULL;
 }

@@ -1,10 +1,11 @@
-// Finds the threads that --process, --thread and --heap name.
+// Finds the threads and lanes that --process, --thread, --heap and --tag name.
 #pragma once
 
 #include "query/question.h"
 #include "tape/catalog.h"
 
-#define OWNERS_HEAP_NAME "malloc"
+// The name of a lane's heap or tag: "malloc" and "(none)" where it has none.
+const char *owners_label(const TapeCatalog *catalog, uint32_t lane, QueryKey key);
 
 // Sets `*threads` to a new array by thread, or to NULL if all are wanted. An id or a name that the
 // tape does not have is an error, which lists those that it has.

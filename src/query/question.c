@@ -4,8 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const key_names[QUERY_KEY_COUNT] = {
-    "type", "process", "thread", "heap", "module", "function", "line", "stack", "size", "lifetime"};
+static const char *const key_names[QUERY_KEY_COUNT] = {"type",  "process", "thread",   "heap",
+                                                       "tag",   "module",  "function", "line",
+                                                       "stack", "size",    "lifetime"};
 static const char *const column_names[QUERY_COLUMN_COUNT] = {
     "count",        "size",        "impact", "peak",         "leaked",
     "leaked_count", "short_lived", "growth", "runtime_kept", "runtime_kept_count"};
@@ -17,8 +18,8 @@ void query_init(Query *query) {
 
 void query_free(Query *query) {
     QueryFilter *filter = &query->filter;
-    char *texts[] = {filter->from,    filter->to,     filter->at,
-                     filter->process, filter->thread, filter->heap};
+    char *texts[] = {filter->from,   filter->to,   filter->at, filter->process,
+                     filter->thread, filter->heap, filter->tag};
     for (size_t index = 0; index < COUNT_OF(texts); index++)
         free(texts[index]);
     pattern_free(filter->stack);

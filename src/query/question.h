@@ -14,6 +14,7 @@ typedef enum {
     QUERY_KEY_PROCESS,
     QUERY_KEY_THREAD,
     QUERY_KEY_HEAP,
+    QUERY_KEY_TAG,
     QUERY_KEY_MODULE,
     QUERY_KEY_FUNCTION,
     QUERY_KEY_LINE,
@@ -72,7 +73,7 @@ typedef struct {
     Pattern *stack;
     Pattern *focus; // as `stack`, but sees only functions
     QueryRange size, lifetime;
-    char *process, *thread, *heap; // ids or names, with commas between them
+    char *process, *thread, *heap, *tag; // ids or names, with commas between them
     Suppressions suppressions;
 } QueryFilter;
 

@@ -154,8 +154,7 @@ bool query_set(Query *query, const char *option, const char *value, Error *error
     case HEAP:
         return add_to_list(&filter->heap, option, value, error);
     case TAG:
-        return error_set(error, "there is no tag '%s': this version of heaptape records no tags.",
-                         value);
+        return add_to_list(&filter->tag, option, value, error);
     case SUPPRESSIONS:
         return suppressions_load(&filter->suppressions, value, error);
     case WRAPPER:

@@ -13,6 +13,7 @@ static const char allocators[] =
     // C, C++ and Rust
     "malloc|calloc|realloc|reallocarray|memalign|posix_memalign|aligned_alloc|valloc|pvalloc|"
     "strdup|strndup|wcsdup|__strdup|__strndup|asprintf|vasprintf|operator new*|"
+    "heaptape_alloc|heaptape_tell_|"
     "__rust_alloc*|__rust_realloc|__rdl_*|__rg_*|__rustc::*|_obstack_*|"
     // gnulib, libiberty and their many imitations
     "xmalloc*|xcalloc|xrealloc*|xzalloc|xnmalloc|xnrealloc|x2realloc|x2nrealloc|xpalloc|ximalloc|"

@@ -1,5 +1,6 @@
 heaptape_module(record
   SOURCES
+    annotations.c
     clock.c collector.c expectations.c live_table.c merge.c messages.c modules.c output.c
     processes.c reader.c stacks.c symbolizer.c warnings.c
     linux/agent_file.c linux/arena.c linux/control_client.c linux/control_server.c linux/door.c

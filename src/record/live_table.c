@@ -4,6 +4,7 @@
 #include "os/os.h"
 
 enum {
+    SMALL_BITS = 5,
     FIRST_BITS = 10,
     LARGE_BITS = 16 // from here on a table fills a huge page
 };
@@ -23,6 +24,11 @@ static void allocate(LiveTable *table, unsigned bits) {
 void live_table_init(LiveTable *table) {
     table->count = 0;
     allocate(table, FIRST_BITS);
+}
+
+void live_table_init_small(LiveTable *table) {
+    table->count = 0;
+    allocate(table, SMALL_BITS);
 }
 
 void live_table_free(LiveTable *table) {

@@ -19,6 +19,8 @@ typedef struct {
 } LiveTable;
 
 void live_table_init(LiveTable *table);
+// For one of many tables, which may stay nearly empty.
+void live_table_init_small(LiveTable *table);
 void live_table_free(LiveTable *table);
 void live_table_grow(LiveTable *table);
 

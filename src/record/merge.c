@@ -53,7 +53,8 @@ static NEVER_INLINE void free_for_reuse(Collector *collector, const Reader *read
 }
 
 static ALWAYS_INLINE bool apply_allocate(Collector *collector, Reader *reader,
-                                         const uint64_t *record, size_t added, uint64_t time) {
+                                         const uint64_t *record, size_t added, uint64_t time,
+                                         LiveTable *blocks, uint32_t lane) {
     uint64_t address = record[1];
     size_t kept = (size_t)(record[3] >> 32), depth = kept + added;
     if (UNLIKELY(kept > reader->depth || depth > READER_MOST_FRAMES || address == 0))
@@ -61,17 +62,17 @@ static ALWAYS_INLINE bool apply_allocate(Collector *collector, Reader *reader,
     Process *process = reader->process;
     ARRAY_RESERVE(reader->steps, depth + 1);
     reader->depth = (uint32_t)depth;
-    TapeEvent event = {.size = record[2], .time = time, .thread = reader->thread};
+    TapeEvent event = {.size = record[2], .time = time, .thread = lane};
     event.stack = stacks_extend(&collector->stacks, &process->view, reader->steps.items + kept,
                                 record + 4, added);
-    LiveBlock *slot = live_table_find(&process->blocks, address);
+    LiveBlock *slot = live_table_find(blocks, address);
     bool vacant = slot->address == 0;
     if (UNLIKELY(!vacant))
         free_for_reuse(collector, reader, slot, time);
     uint64_t block = tape_writer_allocate(collector->writer, &event, address);
     *slot = (LiveBlock){address, block, event.size, event.stack, event.thread};
     if (LIKELY(vacant))
-        live_table_added(&process->blocks);
+        live_table_added(blocks);
     RecordTotals *totals = &collector->totals;
     totals->allocations++;
     totals->live_bytes += event.size;
@@ -79,15 +80,14 @@ static ALWAYS_INLINE bool apply_allocate(Collector *collector, Reader *reader,
     return true;
 }
 
-static ALWAYS_INLINE void apply_free(Collector *collector, const Reader *reader, uint64_t address,
-                                     uint64_t time) {
-    LiveTable *blocks = &reader->process->blocks;
+static ALWAYS_INLINE void apply_free(Collector *collector, uint64_t address, uint64_t time,
+                                     LiveTable *blocks, uint32_t lane) {
     LiveBlock *block = live_table_find(blocks, address);
     if (UNLIKELY(block->address == 0)) {
-        tape_writer_unknown_free(collector->writer, time, reader->thread);
+        tape_writer_unknown_free(collector->writer, time, lane);
         return;
     }
-    write_free(collector, block, time, reader->thread);
+    write_free(collector, block, time, lane);
     live_table_remove(blocks, block);
 }
 
@@ -109,7 +109,18 @@ static void end_resize(Collector *collector, Reader *reader, bool freed, uint64_
     if (freed && resize->block == TAPE_NEVER)
         tape_writer_unknown_free(collector->writer, time, reader->thread);
     else if (freed && block_at(reader, resize->address) == resize->block)
-        apply_free(collector, reader, resize->address, time);
+        apply_free(collector, resize->address, time, &reader->process->blocks, reader->lane);
+}
+
+static NEVER_INLINE bool apply_named(Collector *collector, Reader *reader, const uint64_t *record,
+                                     size_t words, uint64_t time) {
+    if (!reader->named_blocks)
+        return false;
+    if (words > 2)
+        return apply_allocate(collector, reader, record, words - 4, time, reader->named_blocks,
+                              reader->named_lane);
+    apply_free(collector, record[1], time, reader->named_blocks, reader->named_lane);
+    return true;
 }
 
 static ALWAYS_INLINE bool apply(Collector *collector, Reader *reader, const uint64_t *record,
@@ -119,13 +130,16 @@ static ALWAYS_INLINE bool apply(Collector *collector, Reader *reader, const uint
     if (UNLIKELY(kind == WIRE_MESSAGE || reader->thread == TAPE_NONE))
         return kind == WIRE_MESSAGE && messages_apply(collector, reader, record, words);
     if (kind == WIRE_ALLOCATE)
-        return apply_allocate(collector, reader, record, words - 4, time);
+        return apply_allocate(collector, reader, record, words - 4, time, &reader->process->blocks,
+                              reader->lane);
     if (LIKELY(kind == WIRE_FREE))
-        apply_free(collector, reader, record[1], time);
+        apply_free(collector, record[1], time, &reader->process->blocks, reader->lane);
     else if (kind == WIRE_RESIZE_BEGIN)
         begin_resize(reader, record[1]);
-    else
+    else if (kind == WIRE_RESIZE_END)
         end_resize(collector, reader, record[1] != 0, time);
+    else
+        return apply_named(collector, reader, record, words, time);
     return true;
 }
 

@@ -43,10 +43,12 @@ static bool start_thread(Collector *collector, Reader *reader, const Message *me
         join(reader, process);
     uint32_t tid = message->thread.tid;
     if (!message->thread.again || map_get(&process->threads, tid) == 0) {
-        TapeThread thread = {process->index, tid, message->text};
+        TapeThread thread = {.process = process->index, .tid = tid, .name = message->text};
         map_set(&process->threads, tid, tape_writer_add_thread(collector->writer, &thread) + 1);
     }
-    reader->thread = map_get(&process->threads, tid) - 1;
+    reader->lane = reader->thread = map_get(&process->threads, tid) - 1;
+    reader->tag_depth = 0;
+    reader->named_blocks = NULL;
     reader->depth = reader->resize_count = 0;
     return true;
 }
@@ -84,6 +86,21 @@ static void note_blind_spot(Collector *collector, const Process *process, uint32
         if (map_get(&collector->modules.with_allocator, space->items[index].module))
             return;
     warnings_add_blind_spot(&collector->warnings, process->name, spot);
+}
+
+static bool apply_to_thread(Collector *collector, Reader *reader, WireMessage type,
+                            const char *name) {
+    if (reader->thread == TAPE_NONE)
+        return false;
+    if (type == WIRE_TAG_PUSH)
+        annotations_push_tag(collector, reader, name);
+    else if (type == WIRE_TAG_POP)
+        annotations_pop_tag(collector, reader);
+    else if (type == WIRE_USE_HEAP)
+        annotations_use_heap(collector, reader, name);
+    else
+        annotations_reset_heap(collector, reader, name);
+    return true;
 }
 
 static bool apply_to_process(Collector *collector, Process *process, WireMessage type,
@@ -137,5 +154,7 @@ bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record
         return start_process(collector, reader, &message);
     if (type == WIRE_THREAD)
         return start_thread(collector, reader, &message);
+    if (type >= WIRE_TAG_PUSH && type <= WIRE_RESET_HEAP)
+        return apply_to_thread(collector, reader, type, message.text);
     return reader->process && apply_to_process(collector, reader->process, type, &message);
 }

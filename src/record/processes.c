@@ -9,18 +9,30 @@ Process *processes_find(const Collector *collector, const Map *map, uint32_t key
     return index != 0 ? collector->processes.items[index - 1] : NULL;
 }
 
-static void release_blocks(Collector *collector, Process *process) {
-    live_table_sort(&process->blocks);
-    for (size_t index = 0; index < process->blocks.count; index++) {
-        const LiveBlock *block = &process->blocks.slots[index];
-        TapeEvent event = {block->block,  block->size,   collector->clock.time, block->stack,
-                           block->thread, block->thread, TAPE_RELEASE,          false};
+void processes_end_blocks(Collector *collector, LiveTable *blocks, uint32_t actor) {
+    live_table_sort(blocks);
+    for (size_t index = 0; index < blocks->count; index++) {
+        const LiveBlock *block = &blocks->slots[index];
+        TapeEvent event = {.block = block->block,
+                           .size = block->size,
+                           .time = collector->clock.time,
+                           .stack = block->stack,
+                           .thread = block->thread,
+                           .actor = actor == TAPE_NONE ? block->thread : actor,
+                           .kind = actor == TAPE_NONE ? TAPE_RELEASE : TAPE_FREE};
         tape_writer_free(collector->writer, &event, block->address);
         collector->totals.live_bytes -= block->size;
         if (index % 65536 == 0)
             collector->header->heartbeat++;
     }
-    live_table_free(&process->blocks);
+    live_table_free(blocks);
+}
+
+static void release_blocks(Collector *collector, Process *process) {
+    processes_end_blocks(collector, &process->blocks, TAPE_NONE);
+    for (size_t index = 0; index < process->heaps.count; index++)
+        processes_end_blocks(collector, &process->heaps.items[index]->blocks, TAPE_NONE);
+    annotations_forget_process(process);
 }
 
 static void end(Collector *collector, Process *process) {
@@ -155,10 +167,12 @@ void processes_free(Collector *collector) {
         Process *process = collector->processes.items[index];
         free_tables(process);
         live_table_free(&process->blocks);
+        annotations_forget_process(process);
         watch_close(&process->watch);
         free(process->name);
         free(process);
     }
+    annotations_free(&collector->annotations);
     free(collector->processes.items);
     free(collector->running.items);
     free(collector->ended.items);

@@ -22,6 +22,7 @@ Reader *reader_new(WireRing *ring, uint32_t index) {
 
 void reader_free(Reader *reader) {
     free(reader->steps.items);
+    free(reader->tags.items);
     free(reader);
 }
 

@@ -1,6 +1,7 @@
 // The reading end of a ring. Nothing that the ring holds is trusted.
 #pragma once
 
+#include "record/live_table.h"
 #include "record/stacks.h"
 
 enum {
@@ -19,6 +20,7 @@ typedef struct Reader {
     const uint64_t *end;     // no record may reach past this
     struct Process *process; // NULL until the ring has said whose it is
     uint32_t thread;         // on the tape; TAPE_NONE until the ring has said
+    uint32_t lane;           // of the thread and its tag
     uint32_t depth;          // of the previous stack
     ARRAY_OF(StackStep) steps;
 
@@ -31,6 +33,11 @@ typedef struct Reader {
     bool broken;         // all that it holds is thrown away
     uint32_t resize_count;
     Resize resizes[READER_MOST_RESIZES];
+
+    ARRAY_OF(uint32_t) tags; // numbers of names
+    size_t tag_depth;
+    LiveTable *named_blocks; // of the named heap in use, or NULL
+    uint32_t named_lane;
 } Reader;
 
 Reader *reader_new(WireRing *ring, uint32_t index);
@@ -54,8 +61,10 @@ static ALWAYS_INLINE size_t reader_record_words(uint64_t stamp, const uint64_t *
                                                 size_t room) {
     switch (stamp & WIRE_KIND_MASK) {
     case WIRE_ALLOCATE:
+    case WIRE_NAMED_ALLOCATE:
         return room < 4 ? 4 : 4 + (size_t)(uint32_t)record[3];
     case WIRE_FREE:
+    case WIRE_NAMED_FREE:
     case WIRE_RESIZE_BEGIN:
     case WIRE_RESIZE_END:
         return 2;

@@ -3,6 +3,7 @@
 //     collector.c      rounds, and the duties between them
 //     merge.c          reads the rings in order of time, and turns records into events
 //     messages.c       the rare records: processes, threads, modules
+//     annotations.c    tags and named heaps
 //     processes.c      the life of a process
 //     expectations.c   programs that were started but have not reported
 #pragma once
@@ -13,12 +14,25 @@
 #include "record/reader.h"
 #include "record/watch.h"
 
+typedef struct {
+    LiveTable blocks;
+    uint32_t name;
+} NamedHeap;
+
+typedef struct {
+    StringPool names; // of heaps and tags
+    Map pairs;        // numbers each heap and tag that occur together
+} Annotations;
+
 // One exec image. It stays in memory, without its tables, after it has ended.
 typedef struct Process {
     LiveTable blocks;
     StackView view;
     ARRAY_OF(Reader *) readers;
     Map threads; // by tid: the tape's thread, plus 1
+    Map lanes;   // by thread and pair
+    StringPool heap_names;
+    ARRAY_OF(NamedHeap *) heaps; // in the order of their names
     struct Process *parent;
     char *name;
     WireProcess identity;
@@ -53,6 +67,7 @@ struct Collector {
     Symbolizer *symbolizer;
     Modules modules;
     Warnings warnings;
+    Annotations annotations;
 
     uint32_t rings_taken;      // the header's, when rings were last looked for
     ARRAY_OF(Reader *) rings;  // by index; NULL where there is no reader
@@ -77,6 +92,15 @@ void merge_find_rings(Collector *collector);
 // `record` is whole. Returns false if it makes no sense.
 bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record, size_t words);
 
+void annotations_push_tag(Collector *collector, Reader *reader, const char *name);
+void annotations_pop_tag(Collector *collector, Reader *reader);
+void annotations_use_heap(Collector *collector, Reader *reader, const char *name);
+void annotations_reset_heap(Collector *collector, Reader *reader, const char *name);
+void annotations_forget_process(Process *process);
+void annotations_free(Annotations *annotations);
+
+// Frees the table, and its blocks as by `actor`; with TAPE_NONE, they are released.
+void processes_end_blocks(Collector *collector, LiveTable *blocks, uint32_t actor);
 Process *processes_find(const Collector *collector, const Map *map, uint32_t key);
 Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
                          const char *name, const char *command);

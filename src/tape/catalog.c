@@ -21,6 +21,13 @@ void tape_catalog_free(TapeCatalog *catalog) {
     *catalog = (TapeCatalog){0};
 }
 
+size_t tape_catalog_thread_count(const TapeCatalog *catalog) {
+    size_t count = 0;
+    for (uint32_t lane = 0; lane < catalog->threads.count; lane++)
+        count += tape_catalog_thread(catalog, lane) == lane;
+    return count;
+}
+
 void tape_catalog_warn(TapeCatalog *catalog, bool gap, const char *text) {
     text = string_pool_keep(&catalog->strings, text);
     for (size_t index = 0; index < catalog->warnings.count; index++) {

@@ -65,10 +65,13 @@ typedef struct {
     uint64_t end; // TAPE_NEVER if it outlived the recording
 } TapeProcess;
 
+// A thread; or a *lane* of one, which stands for its work in a named heap or under a tag.
 typedef struct {
     uint32_t process;
     uint32_t tid;
-    const char *name; // the last that it had
+    const char *name;       // the last that it had
+    const char *heap, *tag; // NULL for the allocator's heap, and for no tag
+    uint32_t base;          // for a lane, its thread; writers leave these three zero
 } TapeThread;
 
 // A process's resident size, from `time` until its next sample or its end.
@@ -117,6 +120,15 @@ typedef struct {
 
 void tape_catalog_init(TapeCatalog *catalog);
 void tape_catalog_free(TapeCatalog *catalog);
+
+// The thread itself, given it or a lane of it.
+static inline uint32_t tape_catalog_thread(const TapeCatalog *catalog, uint32_t lane) {
+    const TapeThread *entry = &catalog->threads.items[lane];
+    return entry->heap || entry->tag ? entry->base : lane;
+}
+
+// Without lanes.
+size_t tape_catalog_thread_count(const TapeCatalog *catalog);
 
 // Adds a warning, unless the catalog has the same one.
 void tape_catalog_warn(TapeCatalog *catalog, bool gap, const char *text);

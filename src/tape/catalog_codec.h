@@ -25,6 +25,8 @@ uint32_t catalog_encode_frame(CatalogEncoder *encoder, uint32_t module, uint64_t
 uint32_t catalog_encode_stack(CatalogEncoder *encoder, uint32_t parent, uint32_t frame);
 uint32_t catalog_encode_process(CatalogEncoder *encoder, const TapeProcess *process);
 uint32_t catalog_encode_thread(CatalogEncoder *encoder, const TapeThread *thread);
+uint32_t catalog_encode_lane(CatalogEncoder *encoder, uint32_t thread, const char *heap,
+                             const char *tag);
 void catalog_encode_thread_name(CatalogEncoder *encoder, uint32_t thread, const char *name);
 void catalog_encode_process_end(CatalogEncoder *encoder, uint32_t process, uint64_t time);
 void catalog_encode_mapping(CatalogEncoder *encoder, uint32_t process, uint32_t module,

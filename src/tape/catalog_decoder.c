@@ -60,6 +60,19 @@ static void read_thread(Cursor *input, TapeCatalog *catalog) {
         ARRAY_PUSH(catalog->threads, thread);
 }
 
+static void read_lane(Cursor *input, TapeCatalog *catalog) {
+    uint32_t thread = read_index(input, catalog->threads.count);
+    const char *heap = catalog_read_text(input, catalog), *tag = catalog_read_text(input, catalog);
+    input->failed |= !*heap && !*tag;
+    if (input->failed)
+        return;
+    TapeThread lane = catalog->threads.items[thread];
+    lane.base = tape_catalog_thread(catalog, thread);
+    lane.heap = *heap ? heap : NULL;
+    lane.tag = *tag ? tag : NULL;
+    ARRAY_PUSH(catalog->threads, lane);
+}
+
 static void read_thread_name(Cursor *input, TapeCatalog *catalog) {
     uint32_t thread = read_index(input, catalog->threads.count);
     const char *name = catalog_read_text(input, catalog);
@@ -112,16 +125,12 @@ static void read_origin(Cursor *input, TapeCatalog *catalog) {
 }
 
 static bool read_records(Cursor input, TapeCatalog *catalog) {
-    static void (*const readers[])(Cursor *,
-                                   TapeCatalog *) = {[RECORD_MODULE] = read_module,
-                                                     [RECORD_PROCESS] = read_process,
-                                                     [RECORD_THREAD] = read_thread,
-                                                     [RECORD_THREAD_NAME] = read_thread_name,
-                                                     [RECORD_PROCESS_END] = read_process_end,
-                                                     [RECORD_RESIDENT] = read_resident,
-                                                     [RECORD_WARNING] = read_warning,
-                                                     [RECORD_MARK] = read_mark,
-                                                     [RECORD_ORIGIN] = read_origin};
+    static void (*const readers[])(Cursor *, TapeCatalog *) = {
+        [RECORD_MODULE] = read_module,           [RECORD_PROCESS] = read_process,
+        [RECORD_THREAD] = read_thread,           [RECORD_THREAD_NAME] = read_thread_name,
+        [RECORD_PROCESS_END] = read_process_end, [RECORD_RESIDENT] = read_resident,
+        [RECORD_WARNING] = read_warning,         [RECORD_MARK] = read_mark,
+        [RECORD_ORIGIN] = read_origin,           [RECORD_LANE] = read_lane};
     while (cursor_left(&input) > 0) {
         uint64_t kind = cursor_varint(&input);
         Cursor fields = cursor_sized(&input);

@@ -72,6 +72,15 @@ uint32_t catalog_encode_thread(CatalogEncoder *encoder, const TapeThread *thread
     return encoder->threads++;
 }
 
+uint32_t catalog_encode_lane(CatalogEncoder *encoder, uint32_t thread, const char *heap,
+                             const char *tag) {
+    put_number(encoder, thread);
+    buffer_put_text(&encoder->fields, heap ? heap : "");
+    buffer_put_text(&encoder->fields, tag ? tag : "");
+    end_record(encoder, RECORD_LANE);
+    return encoder->threads++;
+}
+
 void catalog_encode_thread_name(CatalogEncoder *encoder, uint32_t thread, const char *name) {
     put_number(encoder, thread);
     buffer_put_text(&encoder->fields, name);

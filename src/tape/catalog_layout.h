@@ -18,5 +18,6 @@ typedef enum {
     RECORD_RESIDENT = 7,    // process, time, bytes
     RECORD_WARNING = 8,     // gap, text
     RECORD_MARK = 9,        // label, process, events before, blocks before, time
-    RECORD_ORIGIN = 10      // what it was converted from, what it lacks
+    RECORD_ORIGIN = 10,     // what it was converted from, what it lacks
+    RECORD_LANE = 11        // thread, heap, tag
 } CatalogRecord;

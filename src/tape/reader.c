@@ -100,6 +100,13 @@ static bool load_chunk(Tape *tape, uint64_t offset, const ChunkHeader *header,
     }
 }
 
+// A thread may have been renamed since.
+static void name_lanes(TapeCatalog *catalog) {
+    for (uint32_t lane = 0; lane < catalog->threads.count; lane++)
+        catalog->threads.items[lane].name =
+            catalog->threads.items[tape_catalog_thread(catalog, lane)].name;
+}
+
 static void load_catalog(Tape *tape, const Progress *progress) {
     SymbolStrings strings = {0};
     ChunkHeader header = {0};
@@ -119,6 +126,7 @@ static void load_catalog(Tape *tape, const Progress *progress) {
     }
     tape->catalog.duration = MAX_OF(tape->catalog.duration, time);
     drop_late_marks(tape);
+    name_lanes(&tape->catalog);
     free(strings.items);
 }
 

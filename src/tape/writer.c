@@ -68,6 +68,11 @@ uint32_t tape_writer_add_thread(TapeWriter *writer, const TapeThread *thread) {
     return catalog_encode_thread(catalog_with_room(writer), thread);
 }
 
+uint32_t tape_writer_add_lane(TapeWriter *writer, uint32_t thread, const char *heap,
+                              const char *tag) {
+    return catalog_encode_lane(catalog_with_room(writer), thread, heap, tag);
+}
+
 void tape_writer_name_thread(TapeWriter *writer, uint32_t thread, const char *name) {
     catalog_encode_thread_name(catalog_with_room(writer), thread, name);
 }

@@ -20,6 +20,9 @@ uint32_t tape_writer_add_frame(TapeWriter *writer, uint32_t module, uint64_t off
 uint32_t tape_writer_add_stack(TapeWriter *writer, uint32_t parent, uint32_t frame);
 uint32_t tape_writer_add_process(TapeWriter *writer, const TapeProcess *process);
 uint32_t tape_writer_add_thread(TapeWriter *writer, const TapeThread *thread);
+// Lanes are numbered among the threads. One of `heap` and `tag` may be NULL; neither may be empty.
+uint32_t tape_writer_add_lane(TapeWriter *writer, uint32_t thread, const char *heap,
+                              const char *tag);
 
 void tape_writer_name_thread(TapeWriter *writer, uint32_t thread, const char *name);
 void tape_writer_end_process(TapeWriter *writer, uint32_t process, uint64_t time);

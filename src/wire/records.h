@@ -34,7 +34,9 @@ typedef enum {
     WIRE_RESIZE_BEGIN,
     WIRE_RESIZE_END,
     WIRE_MESSAGE,
-    WIRE_WRAP
+    WIRE_WRAP,
+    WIRE_NAMED_ALLOCATE, // as the plain ones, in the heap of the last WIRE_USE_HEAP
+    WIRE_NAMED_FREE
 } WireKind;
 
 enum {
@@ -53,6 +55,10 @@ typedef enum {
     WIRE_EXITING,     // nothing
     WIRE_BLIND_SPOT,  // uint32_t, a WireBlindSpot
     WIRE_MARK,        // nothing; label
+    WIRE_TAG_PUSH,    // nothing; name
+    WIRE_TAG_POP,     // nothing
+    WIRE_USE_HEAP,    // nothing; name
+    WIRE_RESET_HEAP,  // nothing; name
     WIRE_MESSAGE_TYPES
 } WireMessage;
 

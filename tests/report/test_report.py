@@ -179,7 +179,6 @@ def test_a_cut_tape_says_so_first(tape, tmp_path):
     (["--lifetime", "5"], "'5' is not a time"),
     (["--type", "AIF0"], "Choose from: AOFO, AIFO, AOFI, AIFI"),
     (["--table", "heep"], "'heep' is not a table"),
-    (["--tag", "textures"], "records no tags"),
     (["--wrapper", "("], "not a regular expression"),
     (["--suppressions", "absent.supp"], "absent.supp"),
     (["--sort", "time"], "--rows"),

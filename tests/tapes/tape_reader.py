@@ -127,7 +127,7 @@ class Operations:
 class Tape:
     # The fields of each kind of record: number, text or bytes.
     FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt",
-              9: "tnnnn", 10: "tn"}
+              9: "tnnnn", 10: "tn", 11: "ntt"}
 
     def __init__(self, path):
         data = path.read_bytes()

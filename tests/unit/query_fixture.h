@@ -49,7 +49,8 @@ static inline uint32_t fixture_process(Fixture *fixture, uint32_t pid) {
 }
 
 static inline uint32_t fixture_thread(Fixture *fixture, uint32_t process, uint32_t tid) {
-    return tape_writer_add_thread(fixture->writer, &(TapeThread){process, tid, "worker"});
+    return tape_writer_add_thread(fixture->writer,
+                                  &(TapeThread){.process = process, .tid = tid, .name = "worker"});
 }
 
 // Finishes the tape and opens it. The file is gone once the tape is closed.

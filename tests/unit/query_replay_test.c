@@ -71,8 +71,10 @@ static Name name_of_block(const World *world, const Question *question, const Bl
     for (const QueryKey *key = keys->items; key < keys->items + keys->count; key++) {
         if (numbers[*key] != 0)
             APPEND(name, "%u|", numbers[*key] - 1);
-        else if (*key == QUERY_KEY_HEAP || !site)
-            APPEND(name, "%s|", *key == QUERY_KEY_HEAP ? "malloc" : "(no stack)");
+        else if (*key == QUERY_KEY_HEAP || *key == QUERY_KEY_TAG)
+            APPEND(name, "%s|", *key == QUERY_KEY_HEAP ? "malloc" : "(none)");
+        else if (!site)
+            APPEND(name, "(no stack)|");
         else if (*key == QUERY_KEY_LINE)
             APPEND(name, "%s:%u|", site->file, site->line);
         else

@@ -72,7 +72,7 @@ static void write_records(TapeWriter *writer) {
     tape_writer_add_module(writer, &module);
     tape_writer_add_process(writer, &(TapeProcess){7, TAPE_NONE, "sh", "sh -c app", 1, 0});
     tape_writer_add_process(writer, &(TapeProcess){7, 0, "app", NULL, 20, 0});
-    tape_writer_add_thread(writer, &(TapeThread){1, 8, "app"});
+    tape_writer_add_thread(writer, &(TapeThread){.process = 1, .tid = 8, .name = "app"});
     tape_writer_map_module(writer, 1, 0, 0x7f0000000000, 20);
     tape_writer_end_process(writer, 0, 20);
     tape_writer_warn(writer, false, "Twice.");

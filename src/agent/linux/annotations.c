@@ -1,7 +1,7 @@
 #include "agent/linux/annotations.h"
 
+#include "agent/events.h"
 #include "agent/linux/notes.h"
-#include "agent/thread.h"
 
 #define HEAPTAPE_DISABLE
 #include <heaptape/annotate.h>
@@ -13,22 +13,31 @@ enum {
 
 typedef void Hook(unsigned what, const char *name, const void *block, size_t size);
 
-static void send_mark(const char *label) {
-    AgentThread *thread = thread_enter();
-    if (!thread)
-        return;
+static void send_name(AgentThread *thread, WireMessage type, const char *name) {
     size_t length = 0;
-    while (length < WIRE_MAX_LABEL && label[length])
+    while (name && length < WIRE_MAX_LABEL && name[length])
         length++;
-    ring_send(&thread->ring, WIRE_MARK, "", 0, label, length);
-    thread_leave(thread);
+    ring_send(&thread->ring, type, "", 0, name, length);
 }
 
 // A program built with a later header may ask for more than this agent knows.
 static void hook(unsigned what, const char *name, const void *block, size_t size) {
-    (void)block, (void)size;
-    if (what == HEAPTAPE_MARK_ && name)
-        send_mark(name);
+    static const WireMessage messages[] = {
+        [HEAPTAPE_MARK_] = WIRE_MARK,       [HEAPTAPE_TAG_PUSH_] = WIRE_TAG_PUSH,
+        [HEAPTAPE_TAG_POP_] = WIRE_TAG_POP, [HEAPTAPE_ALLOC_] = WIRE_USE_HEAP,
+        [HEAPTAPE_FREE_] = WIRE_USE_HEAP,   [HEAPTAPE_RESET_] = WIRE_RESET_HEAP};
+    if (what == 0 || what >= COUNT_OF(messages) || (what == HEAPTAPE_MARK_ && !name) ||
+        (messages[what] == WIRE_USE_HEAP && !block))
+        return;
+    AgentThread *thread = thread_enter();
+    if (!thread)
+        return;
+    send_name(thread, messages[what], name);
+    if (what == HEAPTAPE_ALLOC_)
+        events_allocate_named(thread, (uintptr_t)block, size, __builtin_frame_address(0));
+    else if (what == HEAPTAPE_FREE_)
+        events_write_short(thread, WIRE_NAMED_FREE, (uintptr_t)block);
+    thread_leave(thread);
 }
 
 static bool is_writable(const struct dl_phdr_info *module, uintptr_t address) {

@@ -1,0 +1,96 @@
+// What a program says through <heaptape/annotate.h>: tags, and heaps of its own.
+#include "record/state.h"
+
+#include <string.h>
+
+enum {
+    MOST_TAGS_KEPT = 1024, // nested; deeper ones count as the last of these
+    MOST_NAMES = 1 << 16
+};
+
+#define OTHER_NAMES "(other)"
+
+// A name built from a counter must not make the collector grow without end.
+static uint32_t number_name(Collector *collector, const char *name) {
+    StringPool *names = &collector->annotations.names;
+    uint32_t number = string_pool_find(names, name);
+    if (number != 0)
+        return number;
+    if (names->texts.count >= MOST_NAMES)
+        name = OTHER_NAMES;
+    return string_pool_add(names, name, strlen(name));
+}
+
+static uint32_t find_lane(Collector *collector, const Reader *reader, uint32_t heap) {
+    Annotations *annotations = &collector->annotations;
+    size_t depth = MIN_OF(reader->tag_depth, MOST_TAGS_KEPT);
+    uint32_t tag = depth > 0 ? reader->tags.items[depth - 1] : 0;
+    if (heap == 0 && tag == 0)
+        return reader->thread;
+    uint64_t pair = (uint64_t)heap << 32 | tag;
+    if (map_get(&annotations->pairs, pair) == 0)
+        map_set(&annotations->pairs, pair, (uint32_t)annotations->pairs.count + 1);
+    uint64_t key = (uint64_t)reader->thread << 32 | map_get(&annotations->pairs, pair);
+    uint32_t lane = map_get(&reader->process->lanes, key);
+    if (lane == 0) {
+        lane = tape_writer_add_lane(collector->writer, reader->thread,
+                                    string_pool_text(&annotations->names, heap),
+                                    string_pool_text(&annotations->names, tag));
+        map_set(&reader->process->lanes, key, lane);
+    }
+    return lane;
+}
+
+void annotations_push_tag(Collector *collector, Reader *reader, const char *name) {
+    if (reader->tag_depth++ >= MOST_TAGS_KEPT)
+        return;
+    reader->tags.count = reader->tag_depth - 1;
+    ARRAY_PUSH(reader->tags, *name ? number_name(collector, name) : 0);
+    reader->lane = find_lane(collector, reader, 0);
+}
+
+void annotations_pop_tag(Collector *collector, Reader *reader) {
+    // Its push may have come before the recording, or before a fork.
+    reader->tag_depth -= reader->tag_depth > 0;
+    reader->lane = find_lane(collector, reader, 0);
+}
+
+// Each heap keeps its own table even when names have run out, since their addresses may be equal.
+static NamedHeap *find_heap(Collector *collector, Process *process, const char *name) {
+    uint32_t number = string_pool_add(&process->heap_names, name, strlen(name));
+    if (number > process->heaps.count) {
+        NamedHeap *heap = memory_zeroed(1, sizeof *heap);
+        heap->name = number_name(collector, *name ? name : "(unnamed)");
+        live_table_init_small(&heap->blocks);
+        ARRAY_PUSH(process->heaps, heap);
+    }
+    return process->heaps.items[number - 1];
+}
+
+void annotations_use_heap(Collector *collector, Reader *reader, const char *name) {
+    NamedHeap *heap = find_heap(collector, reader->process, name);
+    reader->named_blocks = &heap->blocks;
+    reader->named_lane = find_lane(collector, reader, heap->name);
+}
+
+void annotations_reset_heap(Collector *collector, Reader *reader, const char *name) {
+    NamedHeap *heap = find_heap(collector, reader->process, name);
+    processes_end_blocks(collector, &heap->blocks, reader->lane);
+    live_table_init_small(&heap->blocks);
+}
+
+void annotations_forget_process(Process *process) {
+    for (size_t index = 0; index < process->heaps.count; index++) {
+        live_table_free(&process->heaps.items[index]->blocks);
+        free(process->heaps.items[index]);
+    }
+    free(process->heaps.items);
+    process->heaps = (__typeof__(process->heaps)){0};
+    string_pool_free(&process->heap_names);
+    map_free(&process->lanes);
+}
+
+void annotations_free(Annotations *annotations) {
+    string_pool_free(&annotations->names);
+    map_free(&annotations->pairs);
+}
