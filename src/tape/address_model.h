@@ -11,13 +11,14 @@
 enum {
     ADDRESS_LANES = 16,
     ADDRESS_CLASSES = 128,
+    ADDRESS_KEPT = 64, // in each class; the older ones come into reach as others are taken
     ADDRESS_DEPTH = 8,
     ADDRESS_ABSOLUTE = ADDRESS_DEPTH,
     ADDRESS_RELATIVE
 };
 
 typedef struct {
-    uint64_t freed[ADDRESS_DEPTH];
+    uint64_t freed[ADDRESS_KEPT];
     unsigned top;
 } AddressClass;
 
@@ -37,7 +38,7 @@ static inline AddressClass *address_class(AddressModel *model, uint32_t actor, u
 }
 
 static inline uint64_t *address_recent(AddressClass *recent, unsigned depth) {
-    return &recent->freed[(recent->top - depth) % ADDRESS_DEPTH];
+    return &recent->freed[(recent->top - depth) % ADDRESS_KEPT];
 }
 
 static inline uint64_t address_take(AddressClass *recent, unsigned depth) {

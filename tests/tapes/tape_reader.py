@@ -63,7 +63,7 @@ def times(part, time):
 
 class Lane:
     def __init__(self):
-        self.frontier, self.lists = 0, collections.defaultdict(lambda: [0] * 8)
+        self.frontier, self.lists = 0, collections.defaultdict(lambda: [0] * 64)
 
     def recent(self, size):
         return self.lists[(max(size, 9) + 7) // 16 if size <= 1528
