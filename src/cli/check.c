@@ -122,6 +122,8 @@ static bool measure(Request *request, const char *path, Measured *measured, Erro
     measured->answer = query_options_run(measured->tape, path, check->report.handle, error);
     if (!measured->answer)
         return query_options_blame(path, error);
+    if (check->report.query->filter.from)
+        query_count_only_new_blocks(&measured->answer->result, check->report.query);
     if (request->suppressions.count > 0)
         measured->forgiven = query_forgive_leaks(&measured->answer->result, check->report.query,
                                                  &request->suppressions);

@@ -96,7 +96,10 @@ static void print_notes(const Check *check) {
         layout_paragraph(report->width, "Note: ", "Suppressions took %s in %s off the leaks.",
                          units_size(report->suppressed.of[QUERY_SIZE]).text,
                          report_blocks(report, &report->suppressed, QUERY_COUNT).text);
-    if (total->of[QUERY_COUNT] == 0 && check->faults.count == 0)
+    if (report->query->runtime_apart && total->of[QUERY_RUNTIME] > 0)
+        layout_paragraph(report->width, "Note: ", "--ignore-runtime took %s off the leaks.",
+                         units_size(total->of[QUERY_RUNTIME]).text);
+    if (report->result->tally.cells.count == 0 && check->faults.count == 0)
         layout_paragraph(report->width, "Note: ", "No blocks are selected.");
     for (size_t index = 0; index < check->limits.count; index++) {
         const CheckLimit *limit = &check->limits.items[index];

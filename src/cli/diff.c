@@ -5,8 +5,10 @@
 #include "cli/fields.h"
 #include "cli/layout.h"
 #include "cli/report_request.h"
+#include "query/owners.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const OptionTable option_table = {
     .command = "diff",
@@ -25,6 +27,7 @@ static const OptionTable option_table = {
 typedef struct {
     const char *path;
     char *moment;
+    bool all_leaks; // also those of processes that had ended by then
     Tape *tape;
     HeaptapeResult *answer;
 } Side;
@@ -72,8 +75,21 @@ static void choose_moments(Comparison *comparison) {
     const char *both = filter->at ? filter->at : "end";
     older->moment = memory_copy_text(newer->path ? both : filter->from ? filter->from : "start");
     newer->moment = memory_copy_text(filter->to ? filter->to : both);
+    older->all_leaks = newer->all_leaks = newer->path && filter->leaked && !filter->at;
     free(filter->at);
     filter->at = NULL;
+}
+
+// A process that only one tape has is new, or gone.
+static void allow_absent_owners(Comparison *comparison) {
+    QueryFilter *filter = &comparison->report.query->filter;
+    for (int side = 0; side < MERGE_SIDES; side++) {
+        bool *threads;
+        Error ignored;
+        filter->owners_may_be_absent |=
+            owners_select(tape_catalog(comparison->sides[side].tape), filter, &threads, &ignored);
+        free(threads);
+    }
 }
 
 static bool open_tapes(Comparison *comparison, Error *error) {
@@ -83,6 +99,8 @@ static bool open_tapes(Comparison *comparison, Error *error) {
         return false;
     if (newer->path) {
         newer->tape = query_options_open(newer->path, error);
+        if (newer->tape)
+            allow_absent_owners(comparison);
         return newer->tape != NULL;
     }
     newer->path = older->path;
@@ -94,7 +112,8 @@ static bool open_tapes(Comparison *comparison, Error *error) {
 // What became of them later is no difference between the moments.
 static bool take_census(Side *side, const Report *report, Error *error) {
     HeaptapeQuery query = *report->handle;
-    query.query.filter.from = query.query.filter.to = side->moment;
+    query.query.filter.from = side->all_leaks ? NULL : side->moment;
+    query.query.filter.to = side->moment;
     side->answer = query_options_run(side->tape, side->path, &query, error);
     if (!side->answer)
         return query_options_blame(side->path, error);
@@ -116,7 +135,7 @@ static void print_json_side(const char *name, const Side *side) {
     printf("  \"%s\": ", name);
     fields_begin(&fields);
     fields_text(&fields, "path", side->path);
-    fields_number(&fields, "time_us", tally->window.from.time, true);
+    fields_number(&fields, "time_us", tally->window.to.time, true);
     fields_number(&fields, "count", tally->total.of[QUERY_COUNT], true);
     fields_number(&fields, "size", tally->total.of[QUERY_SIZE], true);
     fields_end(&fields);
@@ -125,7 +144,7 @@ static void print_json_side(const char *name, const Side *side) {
 
 static void print_side(const Report *report, const char *label, const Side *side) {
     const Tally *tally = &side->answer->result.tally;
-    char *moment = report_moment_name(side->moment, tally->window.from.time);
+    char *moment = report_moment_name(side->moment, tally->window.to.time);
     layout_paragraph(
         report->width, label, "%s in %s, at %s of %s", units_size(tally->total.of[QUERY_SIZE]).text,
         report_amount(tally->total.of[QUERY_COUNT], "block", "blocks").text, moment, side->path);
@@ -136,6 +155,13 @@ static void print_text(const Comparison *comparison) {
     const Report *report = &comparison->report;
     const QueryFigures *total = &report->result->tally.total;
     report_print_warnings(report);
+    const Side *newer = &comparison->sides[MERGE_NEW];
+    if (!newer->all_leaks && strcmp(newer->moment, "end") == 0 &&
+        newer->tape != comparison->sides[MERGE_OLD].tape &&
+        tape_catalog(newer->tape)->processes.count > 1)
+        layout_paragraph(report->width, "Note: ",
+                         "Processes that ended before the last one hold nothing at the end. "
+                         "--leaked compares what they all left behind.");
     report_print_selection(report);
     print_side(report, "Old           ", &comparison->sides[MERGE_OLD]);
     print_side(report, "New           ", &comparison->sides[MERGE_NEW]);

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t live; // bytes, during the pass
     uint64_t
         peaks_seen; // how many peaks there had been when QUERY_PEAK was last brought up to date
+    uint64_t older; // how many of its blocks were allocated before the window
     uint32_t stack, thread;
     uint32_t series; // see growth.c
     uint8_t type, size_class, lifetime_class;

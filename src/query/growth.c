@@ -10,6 +10,39 @@ enum {
     MIDWAY_SAMPLE = 5 // at 43% of the window: twice the first one's time, and half the last one's
 };
 
+typedef struct {
+    uint64_t start, end;
+} Span;
+
+static Span life_within(const TapeProcess *process, Span span) {
+    uint64_t start = MIN_OF(MAX_OF(process->start, span.start), span.end);
+    return (Span){start, MAX_OF(MIN_OF(process->end, span.end), start)};
+}
+
+Window growth_span(const TapeCatalog *catalog, Window window, const bool *threads) {
+    Span whole = {window.from.time, window.to.time}, any = {whole.end, whole.start};
+    const TapeThread *all = catalog->threads.items;
+    for (size_t index = 0; index < catalog->threads.count; index++) {
+        Span life = life_within(&catalog->processes.items[all[index].process], whole);
+        if ((!threads || threads[index]) && life.start < life.end)
+            any = (Span){MIN_OF(any.start, life.start), MAX_OF(any.end, life.end)};
+    }
+    if (any.start >= any.end)
+        return window;
+    // Where all that run for most of that time run together.
+    Span shared = any;
+    for (size_t index = 0; index < catalog->threads.count; index++) {
+        const TapeProcess *process = &catalog->processes.items[all[index].process];
+        Span life = life_within(process, any);
+        if ((!threads || threads[index]) && life.end - life.start > (any.end - any.start) / 2)
+            shared = life_within(process, shared);
+    }
+    shared = shared.end - shared.start >= (any.end - any.start) / 3 ? shared : any;
+    window.from.time = shared.start;
+    window.to.time = shared.end;
+    return window;
+}
+
 void growth_init(Growth *growth, const TapeCatalog *catalog, const Sites *sites,
                  const Window *window, bool wanted) {
     uint64_t length = window->to.time - window->from.time;

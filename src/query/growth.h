@@ -32,6 +32,10 @@ typedef struct {
     Map by_site;
 } Growth;
 
+// The part of the window to judge growth in: that in which the processes of the selected `threads`
+// run, or of all if that is NULL. A wrapper that outlives the real program would hide its growth.
+Window growth_span(const TapeCatalog *catalog, Window window, const bool *threads);
+
 // Without `wanted`, or in a window of less than 50 ms, it takes no samples.
 void growth_init(Growth *growth, const TapeCatalog *catalog, const Sites *sites,
                  const Window *window, bool wanted);

@@ -57,7 +57,7 @@ static bool refuse(const Owners *all, const char *text, size_t length, Error *er
 }
 
 // Takes over `all.owners`. Returns a new array, or NULL and a message.
-static bool *choose(Owners all, const char *list, Error *error) {
+static bool *choose(Owners all, const char *list, bool lenient, Error *error) {
     bool *chosen = memory_zeroed(all.count, sizeof *chosen), sound = true;
     // A name may itself hold a comma.
     if (!list) {
@@ -65,7 +65,8 @@ static bool *choose(Owners all, const char *list, Error *error) {
     } else if (!mark_named(&all, list, strlen(list), chosen)) {
         do {
             size_t length = strcspn(list, ",");
-            sound = mark_named(&all, list, length, chosen) || refuse(&all, list, length, error);
+            sound = mark_named(&all, list, length, chosen) || lenient ||
+                    refuse(&all, list, length, error);
             list += length;
         } while (sound && *list++ == ',');
     }
@@ -115,10 +116,12 @@ bool owners_select(const TapeCatalog *catalog, const QueryFilter *filter, bool *
     *threads = NULL;
     if (!filter->process && !filter->thread && !filter->heap && !filter->tag)
         return true;
-    bool *heaps = choose(labels_of(catalog, QUERY_KEY_HEAP), filter->heap, error);
-    bool *tags = heaps ? choose(labels_of(catalog, QUERY_KEY_TAG), filter->tag, error) : NULL;
-    bool *processes = tags ? choose(processes_of(catalog), filter->process, error) : NULL;
-    *threads = processes ? choose(threads_of(catalog), filter->thread, error) : NULL;
+    bool lenient = filter->owners_may_be_absent;
+    bool *heaps = choose(labels_of(catalog, QUERY_KEY_HEAP), filter->heap, lenient, error);
+    bool *tags =
+        heaps ? choose(labels_of(catalog, QUERY_KEY_TAG), filter->tag, lenient, error) : NULL;
+    bool *processes = tags ? choose(processes_of(catalog), filter->process, lenient, error) : NULL;
+    *threads = processes ? choose(threads_of(catalog), filter->thread, lenient, error) : NULL;
     for (size_t index = 0; *threads && index < catalog->threads.count; index++)
         (*threads)[index] &=
             heaps[index] && tags[index] && processes[catalog->threads.items[index].process];

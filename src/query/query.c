@@ -44,16 +44,28 @@ static bool can_answer(const TapeCatalog *catalog, const Query *query, Error *er
 static void find_runtime_kept(Tally *tally, const TapeCatalog *catalog, bool apart) {
     RuntimeKept kept;
     runtime_kept_init(&kept, catalog);
+    Map blocks = {0}; // by stack, for those that a runtime may keep
+    uint64_t most =
+        MIN_OF(RUNTIME_KEPT_MOST_BLOCKS * (uint64_t)catalog->processes.count, UINT32_MAX);
+    for (size_t index = 0; index < tally->cells.count; index++) {
+        const TallyCell *cell = &tally->cells.items[index];
+        uint64_t count = cell->figures.of[QUERY_LEAKED_COUNT];
+        if (count > 0 && runtime_kept_has(&kept, cell->stack))
+            map_set(&blocks, cell->stack,
+                    (uint32_t)MIN_OF(map_get(&blocks, cell->stack) + MIN_OF(count, most + 1),
+                                     UINT32_MAX));
+    }
     for (size_t index = 0; index < tally->cells.count; index++) {
         TallyCell *cell = &tally->cells.items[index];
-        uint64_t *of = cell->figures.of;
-        if (of[QUERY_LEAKED_COUNT] == 0 || !runtime_kept_has(&kept, cell->stack))
+        uint64_t *of = cell->figures.of, count = map_get(&blocks, cell->stack);
+        if (count == 0 || count > most)
             continue;
         of[QUERY_RUNTIME] = of[QUERY_LEAKED];
         of[QUERY_RUNTIME_COUNT] = of[QUERY_LEAKED_COUNT];
         if (apart)
             of[QUERY_LEAKED] = of[QUERY_LEAKED_COUNT] = 0;
     }
+    map_free(&blocks);
     runtime_kept_free(&kept);
     tally_sum(tally);
 }
@@ -92,6 +104,13 @@ bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error
     return true;
 }
 
+static void regroup(QueryResult *result, const Query *query) {
+    tally_sum(&result->tally);
+    grouping_free(&result->grouping);
+    grouping_build(&result->grouping, &result->tally, query, result->catalog, &result->sites);
+    grouping_sort(&result->grouping, query->sort);
+}
+
 QueryFigures query_forgive_leaks(QueryResult *result, const Query *query,
                                  const Suppressions *suppressions) {
     static const QueryColumn columns[] = {QUERY_LEAKED, QUERY_LEAKED_COUNT, QUERY_RUNTIME,
@@ -106,11 +125,17 @@ QueryFigures query_forgive_leaks(QueryResult *result, const Query *query,
         }
     }
     free(matching);
-    tally_sum(&result->tally);
-    grouping_free(&result->grouping);
-    grouping_build(&result->grouping, &result->tally, query, result->catalog, &result->sites);
-    grouping_sort(&result->grouping, query->sort);
+    regroup(result, query);
     return forgiven;
+}
+
+void query_count_only_new_blocks(QueryResult *result, const Query *query) {
+    for (size_t index = 0; index < result->tally.cells.count; index++) {
+        TallyCell *cell = &result->tally.cells.items[index];
+        cell->figures.of[QUERY_COUNT] -= cell->older;
+        cell->older = 0;
+    }
+    regroup(result, query);
 }
 
 void query_result_free(QueryResult *result) {

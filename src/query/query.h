@@ -39,3 +39,7 @@ bool query_owner_id(const TapeCatalog *catalog, QueryKey key, uint32_t index, ui
 // Returns a new array that says, by module, whether the answer suffers from its lack of symbols:
 // a site in it has no name, or its file could not be read and it is on some stack.
 bool *query_modules_lacking_symbols(const QueryResult *result);
+
+// Takes the blocks that were allocated before the window out of the column `count`, and of no
+// other.
+void query_count_only_new_blocks(QueryResult *result, const Query *query);

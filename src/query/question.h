@@ -74,6 +74,7 @@ typedef struct {
     Pattern *focus; // as `stack`, but sees only functions
     QueryRange size, lifetime;
     char *process, *thread, *heap, *tag; // ids or names, with commas between them
+    bool owners_may_be_absent; // one that the tape lacks then selects nothing, and is no error
     Suppressions suppressions;
 } QueryFilter;
 

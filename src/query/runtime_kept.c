@@ -11,6 +11,7 @@ enum {
     UNJUDGED,
     PROGRAM,
     RUNTIME,
+    LOADER,
     RUNTIME_KEEPING
 };
 
@@ -60,17 +61,27 @@ static bool keeps(const char *function) {
     return begins_with_any(function, keeping_functions, COUNT_OF(keeping_functions));
 }
 
+// What these allocate belongs to an object of the program's, whichever function calls them.
+static bool serves_program(const char *function) {
+    static const char *const names[] = {"std::basic_string", "std::__cxx11::basic_string",
+                                        "std::__1::basic_string"};
+    return begins_with_any(function, names, COUNT_OF(names));
+}
+
 static uint8_t judge(const TapeCatalog *catalog, const TapeFrame *frame) {
-    if (frame->module == TAPE_NONE ||
-        !begins_with_any(text_base_name(catalog->modules.items[frame->module].path),
-                         runtime_modules, COUNT_OF(runtime_modules)))
-        return PROGRAM;
+    const char *module = frame->module == TAPE_NONE
+                             ? ""
+                             : text_base_name(catalog->modules.items[frame->module].path);
+    bool runtime = begins_with_any(module, runtime_modules, COUNT_OF(runtime_modules));
     for (uint32_t index = 0; index < frame->symbol_count; index++) {
         const char *function = catalog->symbols.items[frame->first_symbol + index].function;
-        if (function && keeps(function))
+        if (function && serves_program(function))
+            return PROGRAM;
+        // The pool for exceptions is known in a runtime that is linked statically, too.
+        if (function && (runtime ? keeps(function) : strstr(function, "_sub_I_eh_alloc") != NULL))
             return RUNTIME_KEEPING;
     }
-    return RUNTIME;
+    return !runtime ? PROGRAM : strncmp(module, "ld-", 3) == 0 ? LOADER : RUNTIME;
 }
 
 void runtime_kept_init(RuntimeKept *kept, const TapeCatalog *catalog) {
@@ -83,14 +94,17 @@ void runtime_kept_free(RuntimeKept *kept) {
 
 bool runtime_kept_has(RuntimeKept *kept, uint32_t stack) {
     const TapeCatalog *catalog = kept->catalog;
-    uint32_t at = stack;
-    for (; stack_has_call(catalog, (StackPosition){at, 0}); at = catalog->stacks.items[at].parent) {
-        uint8_t *verdict = &kept->frames[catalog->stacks.items[at].frame];
+    bool loading = false;
+    for (; stack_has_call(catalog, (StackPosition){stack, 0});
+         stack = catalog->stacks.items[stack].parent) {
+        uint8_t *verdict = &kept->frames[catalog->stacks.items[stack].frame];
         if (*verdict == UNJUDGED)
-            *verdict = judge(catalog, stack_frame(catalog, at));
-        if (*verdict != RUNTIME)
+            *verdict = judge(catalog, stack_frame(catalog, stack));
+        if (*verdict == PROGRAM || *verdict == RUNTIME_KEEPING)
             return *verdict == RUNTIME_KEEPING;
+        loading |= *verdict == LOADER;
     }
-    // None of the program's code is on it: the runtime is starting up.
-    return at != stack;
+    // None of the program's code is on it. Under the loader that is the runtime starting up, and
+    // elsewhere a thread's function that has ended in a tail call.
+    return loading;
 }

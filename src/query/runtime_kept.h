@@ -5,6 +5,12 @@
 
 #include "tape/catalog.h"
 
+// A stack with more leaked blocks for each process is no fixed cost of a runtime: setenv in a loop,
+// say, or threads that are never joined.
+enum {
+    RUNTIME_KEPT_MOST_BLOCKS = 500
+};
+
 typedef struct {
     const TapeCatalog *catalog;
     uint8_t *frames; // by frame: what has been found out about it

@@ -77,6 +77,8 @@ static ALWAYS_INLINE TallyCell *move(Pass *pass, Mode mode, const Blocks *blocks
     of[QUERY_SIZE] -= blocks->bytes;
     of[QUERY_IMPACT] -= impact;
     of[QUERY_PEAK] -= share;
+    uint64_t older = type == QUERY_AOFO ? blocks->count : 0;
+    from->older -= older;
     TallyCell *to =
         cell_for(pass, mode, blocks, type | (mode.phase == INSIDE ? QUERY_FREED_INSIDE : 0),
                  time - blocks->born);
@@ -85,6 +87,7 @@ static ALWAYS_INLINE TallyCell *move(Pass *pass, Mode mode, const Blocks *blocks
     of[QUERY_SIZE] += blocks->bytes;
     of[QUERY_IMPACT] += impact;
     of[QUERY_PEAK] += share;
+    to->older += older;
     return to;
 }
 
@@ -133,6 +136,9 @@ static void reach_event(Pass *pass, uint64_t position) {
         pass->phase = INSIDE;
         pass->tally->heap.level = pass->tally->heap.highest[0] = pass->level;
         note_peak(pass, window->from);
+        TallyCells *cells = &pass->tally->cells;
+        for (size_t index = 0; index < cells->count; index++)
+            cells->items[index].older = cells->items[index].figures.of[QUERY_COUNT];
     }
     if (pass->phase == INSIDE && position >= window->to.event) {
         pass->phase = AFTER;
@@ -310,7 +316,8 @@ void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selectio
     cell_index_init(&pass.index, &tally->cells, &query->keys, catalog->stacks.count);
     pass.moves = pass.index.by_type || pass.index.by_lifetime;
     // Live blocks would stand in cells that they later leave.
-    growth_init(&pass.growth, catalog, sites, window, !query->skip_growth && !pass.moves);
+    Window span = growth_span(catalog, *window, selection->threads);
+    growth_init(&pass.growth, catalog, sites, &span, !query->skip_growth && !pass.moves);
     plan_init(&pass.plan, tape, query, selection, &pass.growth);
 
     tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});

@@ -213,6 +213,17 @@ static void check_groups(const World *world, const Question *question, const Que
     free(groups);
 }
 
+static void check_older_blocks(const World *world, const Question *question,
+                               const QueryResult *result) {
+    uint64_t older = 0;
+    for (size_t index = 0; index < world->blocks.count; index++)
+        older +=
+            question->selected[index] && world->blocks.items[index].born < question->from.position;
+    for (size_t index = 0; index < result->tally.cells.count; index++)
+        older -= result->tally.cells.items[index].older;
+    assert_int_equal(older, 0);
+}
+
 typedef struct {
     const World *world;
     const Question *question;
@@ -368,6 +379,7 @@ static void ask_at_random(World *world, Tape *tape) {
     assert_int_equal(result.tally.unknown_frees, unknown_frees);
     check_timeline(world, &question, &result.tally.heap);
     check_groups(world, &question, &result);
+    check_older_blocks(world, &question, &result);
     if (below(world, 4) == 0)
         check_blocks(world, tape, &question, &result);
     query_result_free(&result);

@@ -118,6 +118,11 @@ bool os_draft_begin(OsDraft *draft, const char *path, unsigned flags) {
     bool exists = stat(path, &old) == 0;
     if (!exists && (errno != ENOENT || !*path))
         return false;
+    // /dev/stdout leads to the file behind a redirection, which may hold earlier output.
+    struct stat output;
+    if (exists && strncmp(path, "/dev/", 5) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+        output.st_dev == old.st_dev && output.st_ino == old.st_ino)
+        return begin_in_place(draft, NULL, flags);
     if (exists && S_ISDIR(old.st_mode))
         return fail(EISDIR);
     if (exists && (S_ISCHR(old.st_mode) || S_ISFIFO(old.st_mode)))
