@@ -73,8 +73,8 @@ static bool parse(Suppressions *suppressions, char *text, const char *path, Erro
 bool suppressions_load(Suppressions *suppressions, const char *path, Error *error) {
     Buffer text = {0};
     size_t count = suppressions->count;
-    bool sound =
-        read_text(path, &text, error) && parse(suppressions, (char *)text.bytes, path, error);
+    bool sound = read_text(path, &text, error) && text.bytes &&
+                 parse(suppressions, (char *)text.bytes, path, error);
     while (!sound && suppressions->count > count)
         free(suppressions->items[--suppressions->count]);
     buffer_free(&text);

@@ -7,6 +7,6 @@
 // has been told of that module by then, through the ring of the unwinder's thread.
 bool code_find_table(Unwinder *unwinder, uintptr_t address, const uint8_t **table);
 
-// Whether `address` is in the system's loader. Its entry point has no unwind information, and is the
-// outermost frame while libraries are initialised.
+// Whether `address` is in the system's loader. Its entry point has no unwind information, and is
+// the outermost frame while libraries are initialised.
 bool code_is_loader(uintptr_t address);
