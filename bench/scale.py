@@ -18,9 +18,9 @@ def measure(millions: int) -> tuple[float, float]:
         [HEAPTAPE, "record", "-o", str(tape), "--", "./churn", "1", str(count), str(LIVE_BLOCKS)])
     if recorded_allocations(str(tape)) < count:
         sys.exit(f"the tape has fewer than {count} allocations")
-    seconds, report = with_peak([HEAPTAPE, "report", str(tape)])
-    print(f"| {millions} | {collector:.0f} | {tape.stat().st_size / 1e6:.0f} | {report:.0f} "
-          f"| {seconds:.1f} |", flush=True)
+    _, report = with_peak([HEAPTAPE, "report", str(tape)])
+    print(f"| {millions} | {collector:.0f} | {tape.stat().st_size / 1e6:.0f} | {report:.0f} |",
+          flush=True)
     tape.unlink()
     return collector, report
 
@@ -28,10 +28,10 @@ def measure(millions: int) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("millions", type=int, nargs="*", default=[10, 100],
-                        help="allocations in each run; 1000 needs 6 GB in the temporary folder")
+                        help="allocations in each run; 1000 needs 7 GB in the temporary folder")
     arguments = parser.parse_args()
-    print("| Allocations, millions | Collector, MB | Tape, MB | Report, MB | Report, s |")
-    print("|--:" * 5 + "|")
+    print("| Allocations, millions | Collector, MB | Tape, MB | Report, MB |")
+    print("|--:" * 4 + "|")
     with scratch_folder():
         collectors, reports = zip(*map(measure, sorted(arguments.millions)))
     print()
