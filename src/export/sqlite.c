@@ -10,6 +10,8 @@
 
 // The draft is thrown away on failure, so it needs no journal.
 static const char schema[] =
+    // Blocks come in the order of their ends, so recent pages are written again and again.
+    "PRAGMA cache_size = -65536;\n"
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 1; BEGIN;\n"
     "CREATE TABLE tape (origin TEXT, started INTEGER, duration INTEGER, window_from INTEGER,\n"
     "  window_to INTEGER, peak INTEGER, peak_time INTEGER, complete INTEGER);\n"
