@@ -5,6 +5,7 @@
 
 enum {
     MOST_TAGS_KEPT = 1024, // nested; deeper ones count as the last of these
+    SPARE_HEAPS = 1024,
     MOST_NAMES = 1 << 16
 };
 
@@ -23,8 +24,8 @@ static uint32_t number_name(Collector *collector, const char *name) {
 
 static uint32_t find_lane(Collector *collector, const Reader *reader, uint32_t heap) {
     Annotations *annotations = &collector->annotations;
-    size_t depth = MIN_OF(reader->tag_depth, MOST_TAGS_KEPT);
-    uint32_t tag = depth > 0 ? reader->tags.items[depth - 1] : 0;
+    size_t depth = MIN_OF(reader->tags->depth, MOST_TAGS_KEPT);
+    uint32_t tag = depth > 0 ? reader->tags->names.items[depth - 1] : 0;
     if (heap == 0 && tag == 0)
         return reader->thread;
     uint64_t pair = (uint64_t)heap << 32 | tag;
@@ -42,21 +43,52 @@ static uint32_t find_lane(Collector *collector, const Reader *reader, uint32_t h
 }
 
 void annotations_push_tag(Collector *collector, Reader *reader, const char *name) {
-    if (reader->tag_depth++ >= MOST_TAGS_KEPT)
+    if (reader->tags->depth++ >= MOST_TAGS_KEPT)
         return;
-    reader->tags.count = reader->tag_depth - 1;
-    ARRAY_PUSH(reader->tags, *name ? number_name(collector, name) : 0);
-    reader->lane = find_lane(collector, reader, 0);
+    reader->tags->names.count = reader->tags->depth - 1;
+    ARRAY_PUSH(reader->tags->names, *name ? number_name(collector, name) : 0);
+    reader->tags->lane = find_lane(collector, reader, 0);
 }
 
 void annotations_pop_tag(Collector *collector, Reader *reader) {
     // Its push may have come before the recording, or before a fork.
-    reader->tag_depth -= reader->tag_depth > 0;
-    reader->lane = find_lane(collector, reader, 0);
+    reader->tags->depth -= reader->tags->depth > 0;
+    reader->tags->lane = find_lane(collector, reader, 0);
+}
+
+static bool is_needed(const Process *process, const NamedHeap *heap) {
+    for (size_t index = 0; heap->blocks.count == 0 && index < process->readers.count; index++)
+        if (process->readers.items[index]->named_blocks == &heap->blocks)
+            return true;
+    return heap->blocks.count > 0;
+}
+
+static void free_heap(NamedHeap *heap) {
+    live_table_free(&heap->blocks);
+    free(heap);
+}
+
+// A program may name a heap for each request.
+static void drop_empty_heaps(Process *process) {
+    StringPool names = {0};
+    for (size_t index = 0; index < process->heaps.count; index++) {
+        NamedHeap *heap = process->heaps.items[index];
+        if (is_needed(process, heap)) {
+            process->heaps.items[names.texts.count] = heap;
+            string_pool_keep(&names, process->heap_names.texts.items[index]);
+        } else {
+            free_heap(heap);
+        }
+    }
+    string_pool_free(&process->heap_names);
+    process->heap_names = names;
+    process->heaps_kept = process->heaps.count = names.texts.count;
 }
 
 // Each heap keeps its own table even when names have run out, since their addresses may be equal.
 static NamedHeap *find_heap(Collector *collector, Process *process, const char *name) {
+    if (process->heaps.count > 2 * process->heaps_kept + SPARE_HEAPS)
+        drop_empty_heaps(process);
     uint32_t number = string_pool_add(&process->heap_names, name, strlen(name));
     if (number > process->heaps.count) {
         NamedHeap *heap = memory_zeroed(1, sizeof *heap);
@@ -75,15 +107,13 @@ void annotations_use_heap(Collector *collector, Reader *reader, const char *name
 
 void annotations_reset_heap(Collector *collector, Reader *reader, const char *name) {
     NamedHeap *heap = find_heap(collector, reader->process, name);
-    processes_end_blocks(collector, &heap->blocks, reader->lane);
+    processes_end_blocks(collector, &heap->blocks, reader->tags->lane);
     live_table_init_small(&heap->blocks);
 }
 
 void annotations_forget_process(Process *process) {
-    for (size_t index = 0; index < process->heaps.count; index++) {
-        live_table_free(&process->heaps.items[index]->blocks);
-        free(process->heaps.items[index]);
-    }
+    for (size_t index = 0; index < process->heaps.count; index++)
+        free_heap(process->heaps.items[index]);
     free(process->heaps.items);
     process->heaps = (__typeof__(process->heaps)){0};
     string_pool_free(&process->heap_names);

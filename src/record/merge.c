@@ -109,7 +109,7 @@ static void end_resize(Collector *collector, Reader *reader, bool freed, uint64_
     if (freed && resize->block == TAPE_NEVER)
         tape_writer_unknown_free(collector->writer, time, reader->thread);
     else if (freed && block_at(reader, resize->address) == resize->block)
-        apply_free(collector, resize->address, time, &reader->process->blocks, reader->lane);
+        apply_free(collector, resize->address, time, &reader->process->blocks, reader->tags->lane);
 }
 
 static NEVER_INLINE bool apply_named(Collector *collector, Reader *reader, const uint64_t *record,
@@ -131,9 +131,9 @@ static ALWAYS_INLINE bool apply(Collector *collector, Reader *reader, const uint
         return kind == WIRE_MESSAGE && messages_apply(collector, reader, record, words);
     if (kind == WIRE_ALLOCATE)
         return apply_allocate(collector, reader, record, words - 4, time, &reader->process->blocks,
-                              reader->lane);
+                              reader->tags->lane);
     if (LIKELY(kind == WIRE_FREE))
-        apply_free(collector, record[1], time, &reader->process->blocks, reader->lane);
+        apply_free(collector, record[1], time, &reader->process->blocks, reader->tags->lane);
     else if (kind == WIRE_RESIZE_BEGIN)
         begin_resize(reader, record[1]);
     else if (kind == WIRE_RESIZE_END)

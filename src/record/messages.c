@@ -46,10 +46,13 @@ static bool start_thread(Collector *collector, Reader *reader, const Message *me
         TapeThread thread = {.process = process->index, .tid = tid, .name = message->text};
         map_set(&process->threads, tid, tape_writer_add_thread(collector->writer, &thread) + 1);
     }
-    reader->lane = reader->thread = map_get(&process->threads, tid) - 1;
-    reader->tag_depth = 0;
-    reader->named_blocks = NULL;
-    reader->depth = reader->resize_count = 0;
+    uint32_t thread = map_get(&process->threads, tid) - 1;
+    const Reader *twin = NULL;
+    for (size_t index = 0; message->thread.again && index < process->readers.count; index++)
+        if (process->readers.items[index] != reader &&
+            process->readers.items[index]->thread == thread)
+            twin = process->readers.items[index];
+    reader_set_thread(reader, thread, twin);
     return true;
 }
 

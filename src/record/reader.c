@@ -20,9 +20,26 @@ Reader *reader_new(WireRing *ring, uint32_t index) {
     return reader;
 }
 
+static void drop_tags(Reader *reader) {
+    if (reader->tags && --reader->tags->users == 0) {
+        free(reader->tags->names.items);
+        free(reader->tags);
+    }
+}
+
+void reader_set_thread(Reader *reader, uint32_t thread, const Reader *twin) {
+    drop_tags(reader);
+    reader->tags = twin ? twin->tags : memory_zeroed(1, sizeof *reader->tags);
+    if (reader->tags->users++ == 0)
+        reader->tags->lane = thread;
+    reader->thread = thread;
+    reader->depth = reader->resize_count = 0;
+    reader->named_blocks = NULL;
+}
+
 void reader_free(Reader *reader) {
     free(reader->steps.items);
-    free(reader->tags.items);
+    drop_tags(reader);
     free(reader);
 }
 

@@ -14,13 +14,21 @@ typedef struct {
     uint64_t block; // that was there when the call began, or TAPE_NEVER
 } Resize;
 
+// One for all rings of a thread: after a signal handler, it goes on in another.
+typedef struct {
+    uint32_t lane; // of the thread and its present tag
+    uint32_t users;
+    ARRAY_OF(uint32_t) names;
+    size_t depth;
+} ThreadTags;
+
 typedef struct Reader {
     const uint64_t *next;
     const uint64_t *pause;   // a record that starts here or later needs reader_continue first
     const uint64_t *end;     // no record may reach past this
     struct Process *process; // NULL until the ring has said whose it is
     uint32_t thread;         // on the tape; TAPE_NONE until the ring has said
-    uint32_t lane;           // of the thread and its tag
+    ThreadTags *tags;        // NULL until then
     uint32_t depth;          // of the previous stack
     ARRAY_OF(StackStep) steps;
 
@@ -34,14 +42,14 @@ typedef struct Reader {
     uint32_t resize_count;
     Resize resizes[READER_MOST_RESIZES];
 
-    ARRAY_OF(uint32_t) tags; // numbers of names
-    size_t tag_depth;
     LiveTable *named_blocks; // of the named heap in use, or NULL
     uint32_t named_lane;
 } Reader;
 
 Reader *reader_new(WireRing *ring, uint32_t index);
 void reader_free(Reader *reader);
+// From now on the ring is this thread's. `twin` is another ring of that thread, or NULL.
+void reader_set_thread(Reader *reader, uint32_t thread, const Reader *twin);
 
 // Takes in what has been published since the last round. Returns whether there is anything to read.
 bool reader_begin_round(Reader *reader);

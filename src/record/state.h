@@ -33,6 +33,7 @@ typedef struct Process {
     Map lanes;   // by thread and pair
     StringPool heap_names;
     ARRAY_OF(NamedHeap *) heaps; // in the order of their names
+    size_t heaps_kept;           // when empty ones were last dropped
     struct Process *parent;
     char *name;
     WireProcess identity;

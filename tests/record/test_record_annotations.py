@@ -69,4 +69,11 @@ def test_a_block_given_out_twice_is_no_silent_error():
 
 def test_names_beyond_the_limit_share_one():
     assert record(pools(), "names").status == 0
-    assert report("--heap", "(other)", "--leaked")["total"]["count"] == 66000 - 65536
+    total = report("--heap", "(other)")["total"]
+    assert (total["count"], total["leaked_count"]) == (66000 - 65536, (66000 - 65536) // 2)
+    assert report("--leaked")["total"]["count"] == 33000
+
+
+def test_tags_survive_signal_handlers_that_interrupt_the_agent():
+    record_as_bare(pools(), "signals")
+    assert grouped("tag") == {("in",): (200000, 2200000), ("(none)",): (200000, 4400000)}

@@ -3,6 +3,8 @@
 
 #include <heaptape/annotate.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 static char space[1 << 16];
@@ -59,9 +61,28 @@ static void use_heaps(void) {
     wait(NULL);
 }
 
+static void on_timer(int number) {
+    (void)number;
+    heaptape_mark("tick");
+}
+
+static void tag_among_signals(void) {
+    signal(SIGALRM, on_timer);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    for (int round = 0; round < 200000; round++) {
+        heaptape_tag_push("in");
+        free(use(malloc(11)));
+        heaptape_tag_pop();
+        free(use(malloc(22)));
+    }
+    signal(SIGALRM, SIG_IGN);
+}
+
 int main(int argc, char **argv) {
     if (is(argv[argc - 1], "tags"))
         tag_blocks();
+    if (is(argv[argc - 1], "signals"))
+        tag_among_signals();
     if (is(argv[argc - 1], "heaps"))
         use_heaps();
     for (int round = 0; is(argv[argc - 1], "twice") && round < 2; round++)
@@ -70,6 +91,8 @@ int main(int argc, char **argv) {
         char name[16];
         snprintf(name, sizeof name, "n%d", number);
         from_pool(name, 0, 1);
+        if (number % 2)
+            heaptape_reset(name);
     }
     return 0;
 }
