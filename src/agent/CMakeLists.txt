@@ -2,7 +2,7 @@
 add_library(heaptape-agent SHARED
   events.c ring.c session.c strings.c thread.c
   unwind/cfi.c unwind/expression.c unwind/full.c unwind/rules.c unwind/unwind.c
-  linux/annotations.c linux/notes.c
+  linux/annotations.c linux/attach.c linux/notes.c linux/patch.c linux/takeover.c
   linux/bindings.c linux/connection.c linux/dynamic.c linux/entry_points.c linux/exec.c
   linux/malloc.c linux/modules.c linux/process.c linux/redirect.c linux/shell.c linux/startup.c
   linux/system.c linux/threads.c linux/thunks.S linux/unmount.c linux/verify.c
@@ -25,6 +25,7 @@ target_compile_options(heaptape-agent PRIVATE
 # Binding at load keeps the lazy resolver, which needs kilobytes of stack, off coroutine stacks.
 target_link_options(heaptape-agent PRIVATE
   LINKER:-z,now LINKER:-z,initfirst LINKER:-z,nodelete LINKER:-z,defs
+  LINKER:--entry=attach_point LINKER:--hash-style=both
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/linux/agent.map)
 
 install(TARGETS heaptape-agent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/heaptape)

@@ -42,7 +42,7 @@ bool ring_open(Ring *ring) {
         session_note_loss(WIRE_LOSS_NO_MEMORY);
         return false;
     }
-    *ring = (Ring){shared->words, shared->words, shared, FIRST_SIZE, false};
+    *ring = (Ring){shared->words, shared->words, shared, FIRST_SIZE, session.generation, false};
     for (uint32_t used = header->rings_used; used <= index;)
         if (atomic_compare_exchange_weak(&header->rings_used, &used, index + 1))
             break;
@@ -66,7 +66,8 @@ static bool grow(Ring *ring) {
     if (!shared)
         return false;
     grown_bytes += ring->size;
-    *ring = (Ring){shared->words + head, shared->words + head, shared, ring->size * 2, false};
+    uint64_t *next = shared->words + head;
+    *ring = (Ring){next, next, shared, ring->size * 2, ring->generation, false};
     return true;
 }
 
@@ -110,7 +111,7 @@ static bool find_room(Ring *ring, size_t words, size_t tail) {
 
 bool ring_make_room(Ring *ring, size_t words) {
     uint32_t waited = 0, silence = 0, heartbeat = 0;
-    while (session_check()) {
+    while (session_check() && ring_is_current(ring)) {
         uint32_t tail = ring->shared->tail;
         if (find_room(ring, words, tail))
             return true;
@@ -140,13 +141,15 @@ void ring_send(Ring *ring, WireMessage type, const void *body, size_t body_size,
 }
 
 void ring_await_reader(Ring *ring) {
-    static _Atomic bool disappointed; // a stopped collector costs one wait, not one for each call
-    for (uint32_t waited = 0; !disappointed && session_check();) {
+    // A stopped collector costs one wait, not one for each call.
+    static _Atomic uint32_t disappointed;
+    for (uint32_t waited = 0;
+         disappointed != ring->generation && session_check() && ring_is_current(ring);) {
         uint32_t tail = ring->shared->tail;
         if (tail == ring->next - ring->shared->words)
             return;
         waited += nap(ring, tail);
         if (waited > READER_PATIENCE)
-            disappointed = true;
+            disappointed = ring->generation;
     }
 }

@@ -9,14 +9,20 @@ typedef struct {
     uint64_t *next;
     uint64_t *limit; // records that end here or before need no further check
     WireRing *shared;
-    uint32_t size; // bytes mapped
-    bool pressed;  // the collector lagged during this lap, so the ring should grow
+    uint32_t size;       // bytes mapped
+    uint32_t generation; // of the recording that it leads to
+    bool pressed;        // the collector lagged during this lap, so the ring should grow
 } Ring;
 
 // Takes a free ring of the arena. On failure, tells the collector so.
 bool ring_open(Ring *ring);
-// Drops a ring that belongs to the process that this one was forked from.
+// Drops a ring that belongs to the process that this one was forked from, or to an earlier
+// recording.
 void ring_forget(Ring *ring);
+
+static inline bool ring_is_current(const Ring *ring) {
+    return ring->generation == session.generation;
+}
 
 // Waits for room if it must. Returns false if recording has stopped.
 bool ring_make_room(Ring *ring, size_t words);

@@ -11,19 +11,22 @@ void session_begin(WireHeader *header, const volatile char *single_threaded) {
     session.use_cycles = header->clock == WIRE_CLOCK_CYCLES;
     session.verify_stacks = header->verify_stacks != 0;
     session.single_threaded = single_threaded ? single_threaded : &unknown;
-    session.recording = true;
+    session.recording = ++session.generation;
 }
 
 void session_end(void) {
-    session.recording = false;
+    session.recording = 0;
     session_advance_epoch();
 }
 
 bool session_check(void) {
-    if (session.recording &&
-        (session.header->state != WIRE_RECORDING || system_collector_died(session.header)))
-        session_end();
-    return session.recording;
+    // The end of one recording must not end the next, however late this thread acts on it.
+    uint32_t generation = session.recording;
+    if (generation != 0 &&
+        (session.header->state != WIRE_RECORDING || system_collector_died(session.header)) &&
+        atomic_compare_exchange_strong(&session.recording, &generation, 0))
+        session_advance_epoch();
+    return session.recording != 0;
 }
 
 void session_abandon(void) {

@@ -14,12 +14,16 @@ typedef struct {
     _Alignas(4096) _Atomic uint32_t epoch;
     _Atomic uint32_t lock;
     uint32_t key;
-    uint32_t pid; // as this process sees it; 0 until something asks
+    uint32_t pid;           // as this process sees it; 0 until something asks
+    bool has_threads;       // the list of thread states is its own, and not its parent's
+    _Atomic bool attaching; // a recorder is at work on one of its threads
 } SessionProcess;
 
 typedef struct {
     WireHeader *header;
-    _Atomic bool recording;
+    // A process can join one recording after another, and a thread may sleep through the change.
+    _Atomic uint32_t generation; // counts them
+    _Atomic uint32_t recording;  // the generation, or 0 while nothing records
     bool use_cycles, verify_stacks;
     const volatile char *single_threaded; // nonzero while no second thread can exist
     _Atomic uint32_t last_epoch;

@@ -25,6 +25,8 @@ _Thread_local ThreadLocal thread_local_state
 static AgentThread *threads, *probe;
 static uint32_t nearest_key; // of this process, or of its nearest ancestor that recorded
 
+static _Atomic uint32_t blind_spots;
+
 static void lock(void) {
     uint32_t state = UNLOCKED;
     if (atomic_compare_exchange_strong(&session_process.lock, &state, LOCKED))
@@ -39,9 +41,11 @@ static void unlock(void) {
 }
 
 static AgentThread *find_dead(void) {
-    // Thread-local storage is reused only after its thread has ended.
+    // Thread-local storage is reused only after its thread has ended. The caller's own state from
+    // an earlier recording serves too, unless a signal has interrupted its use.
     for (AgentThread *thread = threads; thread; thread = thread->next)
-        if (thread->tid == 0 || thread->place == &thread_local_state)
+        if (thread->tid == 0 || (thread->place == &thread_local_state &&
+                                 (!thread->busy || thread->tid != system_thread_id())))
             return thread;
     const AgentThread *first = NULL;
     for (int count = 0; threads && count < MOST_PROBES; count++) {
@@ -67,6 +71,8 @@ static AgentThread *create(void) {
 }
 
 static AgentThread *claim(AgentThread *thread) {
+    if (thread && !ring_is_current(&thread->ring))
+        ring_forget(&thread->ring);
     if (!thread || (!thread->ring.shared && !ring_open(&thread->ring)))
         return NULL;
     thread->tid = system_thread_id();
@@ -89,10 +95,12 @@ static AgentThread *claim_first(void) {
 }
 
 static AgentThread *start_process(void) {
-    for (AgentThread *thread = threads; thread; thread = thread->next) {
+    for (AgentThread *thread = threads; thread && !session_process.has_threads;
+         thread = thread->next) {
         ring_forget(&thread->ring);
         thread->tid = 0;
     }
+    session_process.has_threads = true;
     WireProcess process = {.forked_from = nearest_key};
     const char *text;
     size_t text_size;
@@ -111,8 +119,7 @@ static AgentThread *start_process(void) {
     return thread;
 }
 
-static AgentThread *start_thread(bool again) {
-    AgentThread *thread = again ? claim(create()) : claim_first();
+static AgentThread *start_thread(AgentThread *thread, bool again) {
     if (thread)
         introduce_thread(thread, again);
     else
@@ -127,17 +134,18 @@ static AgentThread *find_spare(void) {
         if (thread->place != &thread_local_state || thread->tid != thread_local_state.thread->tid)
             continue;
         if (!thread->busy)
-            return thread;
+            return ring_is_current(&thread->ring) ? thread : start_thread(claim(thread), true);
         count++;
     }
     if (count < MOST_PER_THREAD)
-        return start_thread(true);
+        return start_thread(claim(create()), true);
     session_note_loss(WIRE_LOSS_INTERRUPTED);
     return NULL;
 }
 
 static bool has_own_state(void) {
-    return session_process.key != 0 && thread_local_state.process == session_process.key;
+    return session_process.key != 0 && thread_local_state.process == session_process.key &&
+           thread_local_state.generation == session.generation;
 }
 
 static void choose_state(void) {
@@ -147,10 +155,11 @@ static void choose_state(void) {
     if (session_check())
         thread = session_process.key == 0 ? start_process()
                  : has_own_state()        ? find_spare()
-                                          : start_thread(false);
+                                          : start_thread(claim_first(), false);
     if (thread) {
         thread_local_state.thread = thread;
         thread_local_state.process = session_process.key;
+        thread_local_state.generation = session.generation;
     }
     unlock();
     system_restore_signals(blocked);
@@ -172,6 +181,17 @@ AgentThread *thread_enter_slowly(void) {
     return thread;
 }
 
+bool thread_join_recording(WireHeader *header, const volatile char *single_threaded) {
+    lock();
+    nearest_key = session_process.key = 0;
+    session_begin(header, single_threaded);
+    unlock();
+    AgentThread *thread = thread_enter_slowly();
+    if (thread)
+        thread_leave(thread);
+    return thread != NULL;
+}
+
 void thread_send(WireMessage type, const void *body, size_t body_size, const char *text) {
     AgentThread *thread = thread_enter();
     if (!thread)
@@ -181,8 +201,13 @@ void thread_send(WireMessage type, const void *body, size_t body_size, const cha
 }
 
 void thread_report_blind_spot(WireBlindSpot spot) {
-    static _Atomic uint32_t reported;
     uint32_t message = spot;
-    if (!(atomic_fetch_or(&reported, 1U << spot) & 1U << spot))
+    if (!(atomic_fetch_or(&blind_spots, 1U << spot) & 1U << spot))
         thread_send(WIRE_BLIND_SPOT, &message, sizeof message, "");
+}
+
+void thread_repeat_blind_spots(void) {
+    for (uint32_t spot = 0; spot < WIRE_BLIND_SPOTS; spot++)
+        if (blind_spots & 1U << spot)
+            thread_send(WIRE_BLIND_SPOT, &spot, sizeof spot, "");
 }

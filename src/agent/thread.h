@@ -19,6 +19,7 @@ typedef struct {
     const struct CallTarget *inside; // see agent/calls.h
     uint32_t epoch;                  // `thread` is ready while this is the process's
     uint32_t process;                // the key that `thread` records under
+    uint32_t generation;             // of the recording that gave out that key
 } ThreadLocal;
 
 extern _Thread_local ThreadLocal thread_local_state __attribute__((tls_model("initial-exec")));
@@ -42,7 +43,13 @@ static ALWAYS_INLINE void thread_leave(AgentThread *thread) {
     thread->busy = false;
 }
 
+// Starts recording into this arena, as a process that it has not heard of. Returns false if there
+// is no ring to be had. Other threads may be running, even inside the agent.
+bool thread_join_recording(WireHeader *header, const volatile char *single_threaded);
+
 // Sends one message through the calling thread's ring, if anything records.
 void thread_send(WireMessage type, const void *body, size_t body_size, const char *text);
 // Tells the collector, once, that this process allocates where the agent cannot see.
 void thread_report_blind_spot(WireBlindSpot spot);
+// Tells a new collector of those that were found before it came.
+void thread_repeat_blind_spots(void);

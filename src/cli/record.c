@@ -1,4 +1,5 @@
 // heaptape record
+#include "base/memory.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -14,6 +15,7 @@ enum {
 };
 
 enum {
+    PID,
     OUTPUT,
     FORCE,
     CWD,
@@ -23,26 +25,31 @@ enum {
 };
 
 static const Option option_list[] = {
+    [PID] = {"--pid", 0, "PID,...", "Attach to these running processes."},
     [OUTPUT] = {"--output", 'o', "FILE", "The tape. By default, heaptape.NAME.PID.tape."},
     [FORCE] = {"--force", 0, NULL, "Replace FILE if it exists."},
     [CWD] = {"--cwd", 0, "DIR", "Run the command in this directory."},
     [DURATION] = {"--duration", 0, "TIME",
                   "Stop recording after this long, such as 250ms, 30s or 2h.\n"
-                  "The command runs on, and heaptape waits for it."},
-    [NO_CHILDREN] = {"--no-children", 0, NULL, "Record only the command's own process."},
+                  "Programs run on, and heaptape waits for its command."},
+    [NO_CHILDREN] = {"--no-children", 0, NULL, "Leave out the processes that they start."},
     [VERIFY_STACKS] = {"--verify-stacks", 0, NULL,
                        "Compare every stack with libgcc's. This is a slow test of\n"
                        "heaptape itself."}};
 
 static const OptionTable option_table = {
     "record",
-    "Usage: heaptape record [OPTIONS] -- COMMAND...\n\n"
+    "Usage: heaptape record [OPTIONS] -- COMMAND...\n"
+    "       heaptape record [OPTIONS] --pid PID,...\n\n"
     "Runs a command, and records every allocation of it and its descendants on a tape.\n"
     "Exits with the command's status; with 125 if heaptape fails, 126 if the command\n"
-    "cannot be run, and 127 if it is not found.\n",
+    "cannot be run, and 127 if it is not found.\n\n"
+    "Or attaches to running processes, until they end or you press Ctrl-C, and leaves\n"
+    "them running. Exits with 0, or with 125 if it cannot attach.\n",
     "  heaptape record -- clang++ -c x.cpp\n"
     "  heaptape record -o build.tape --cwd project -- make -j4\n"
-    "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n",
+    "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n"
+    "  heaptape record --pid 4121 --duration 30s\n",
     option_list, COUNT_OF(option_list)};
 
 static void say(const char *news) {
@@ -77,8 +84,30 @@ static void say_finished(const RecordOptions *options, const char *path,
                 quote, path, quote);
 }
 
+static bool take_pids(RecordOptions *options, const char *list, Error *error) {
+    for (const char *next = list;; next++) {
+        char *end;
+        unsigned long pid = strtoul(next, &end, 10);
+        if (*next < '0' || *next > '9' || pid == 0 || pid > INT32_MAX || (*end && *end != ','))
+            return error_set(error, "--pid takes process ids, as in 4121,4122, and not '%s'.",
+                             list);
+        size_t place = 0;
+        while (place < options->pid_count && options->pids[place] != pid)
+            place++;
+        if (place == options->pid_count) {
+            options->pids = memory_resize(options->pids, place + 1, sizeof *options->pids);
+            options->pids[options->pid_count++] = (uint32_t)pid;
+        }
+        next = end;
+        if (!*next)
+            return true;
+    }
+}
+
 static bool take_option(RecordOptions *options, int option, const char *value, Error *error) {
     switch (option) {
+    case PID:
+        return take_pids(options, value, error);
     case OUTPUT:
         options->output = value;
         return *value || error_set(error, "--output needs the name of a file.");
@@ -97,32 +126,46 @@ static bool take_option(RecordOptions *options, int option, const char *value, E
     case VERIFY_STACKS:
         options->verify_stacks = true;
         return true;
-    case OPTION_END:
-        return error_set(error, "record needs a command, as in 'heaptape record -- ./app input'.");
     default:
         return false;
     }
 }
 
-static int run(char **arguments) {
-    RecordOptions options = {.follow_children = true};
+static bool check_choice(const RecordOptions *options, Error *error) {
+    bool attaches = options->pid_count > 0;
+    if (!attaches)
+        return options->command ||
+               error_set(error, "record needs a command, as in 'heaptape record -- ./app input', "
+                                "or --pid.");
+    if (options->command)
+        return error_set(error, "record either runs a command or attaches. Leave out '%s'.",
+                         options->command[0]);
+    return !(options->directory || options->verify_stacks) ||
+           error_set(error, "%s is only for a command that heaptape runs.",
+                     options->directory ? "--cwd" : "--verify-stacks");
+}
+
+static int record(RecordOptions *options, char **arguments) {
     OptionReader reader = {.table = &option_table, .arguments = arguments};
     Error error;
-    while (!options.command) {
+    bool sound = true;
+    for (int option = 0; sound && !options->command && option != OPTION_END;) {
         const char *value = NULL;
-        int option = options_next(&reader, &value, &error);
+        option = options_next(&reader, &value, &error);
         if (option == OPTION_HELP)
             return console_finish_output() ? 0 : STATUS_RECORD_FAILED;
-        if (option == OPTION_OPERAND) {
-            options.command = reader.arguments - 1;
-        } else if (!take_option(&options, option, value, &error)) {
-            say(error.message);
-            return STATUS_RECORD_FAILED;
-        }
+        if (option == OPTION_OPERAND)
+            options->command = reader.arguments - 1;
+        else if (option != OPTION_END)
+            sound = take_option(options, option, value, &error);
+    }
+    if (!sound || !check_choice(options, &error)) {
+        say(error.message);
+        return STATUS_RECORD_FAILED;
     }
     static const RecordObserver observer = {say, show_recording, show_symbolizing, say_finished};
     int status;
-    RecordOutcome outcome = recording_run(&options, &observer, &status, &error);
+    RecordOutcome outcome = recording_run(options, &observer, &status, &error);
     if (outcome == RECORD_DONE)
         return status;
     say(error.message);
@@ -131,5 +174,13 @@ static int run(char **arguments) {
                                           : STATUS_RECORD_FAILED;
 }
 
-const Command record_command = {"record", "Run a command and record its allocations on a tape.",
+static int run(char **arguments) {
+    RecordOptions options = {.follow_children = true};
+    int status = record(&options, arguments);
+    free(options.pids);
+    return status;
+}
+
+const Command record_command = {"record",
+                                "Record the allocations of a command or a running process.",
                                 STATUS_RECORD_FAILED, run};

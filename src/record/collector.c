@@ -119,6 +119,10 @@ bool collector_expects_more(const Collector *collector) {
     return expectations_pending(collector);
 }
 
+bool collector_has_processes(const Collector *collector) {
+    return collector->running.count > 0;
+}
+
 bool collector_is_stuck(const Collector *collector) {
     return tape_sink_failed(tape_writer_sink(collector->writer)) ||
            collector->header->state != WIRE_RECORDING;

@@ -22,6 +22,8 @@ bool collector_mark(Collector *collector, uint32_t pid, const char *label);
 const RecordTotals *collector_totals(Collector *collector);
 // Whether a program has been started that may be just about to report.
 bool collector_expects_more(const Collector *collector);
+// Whether any process that has reported is still running.
+bool collector_has_processes(const Collector *collector);
 // Whether going on is of no use: the tape cannot be written, or the agents have given up.
 bool collector_is_stuck(const Collector *collector);
 

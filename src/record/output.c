@@ -50,13 +50,14 @@ static bool open_existing(Output *output, bool replace, Error *error) {
            error_set(error, "cannot write %s: %s.", output->path, strerror(errno));
 }
 
-bool output_open(Output *output, const RecordOptions *options, uint32_t pid, Error *error) {
+bool output_open(Output *output, const RecordOptions *options, const char *program, uint32_t pid,
+                 Error *error) {
     *output = (Output){.descriptor = -1};
     if (options->output) {
         output->path = memory_copy_text(options->output);
         output->descriptor = os_file_create(output->path);
     } else {
-        create_default(output, options->command[0], pid);
+        create_default(output, program, pid);
     }
     output->created = output->descriptor >= 0;
     if (output->created)

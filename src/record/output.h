@@ -11,8 +11,9 @@ typedef struct {
     OsReplacement replacement;
 } Output;
 
-// `pid` is for the default name.
-bool output_open(Output *output, const RecordOptions *options, uint32_t pid, Error *error);
+// `program` and `pid` are for the default name.
+bool output_open(Output *output, const RecordOptions *options, const char *program, uint32_t pid,
+                 Error *error);
 // Puts the file in the old one's place, if there is one.
 bool output_commit(Output *output, Error *error);
 // Leaves things as they were before output_open.

@@ -1,12 +1,16 @@
-// Runs a command and writes its tape. Nothing here prints: news goes to the observer.
+// Runs a command, or attaches to processes, and writes the tape.
+// Nothing here prints: news goes to the observer.
 #pragma once
 
 #include "base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
-    char **command;        // ends with NULL
+    char **command; // ends with NULL; NULL to attach
+    uint32_t *pids; // to attach to, each once
+    size_t pid_count;
     const char *output;    // NULL for a name that is not taken
     const char *directory; // to run the command in, or NULL
     uint64_t duration;     // microseconds; 0 for no limit
@@ -37,7 +41,8 @@ typedef enum {
     RECORD_NOT_FOUND
 } RecordOutcome;
 
-// Returns once the command has ended, with its exit status if the outcome is RECORD_DONE.
+// Returns once the command has ended, with its exit status if the outcome is RECORD_DONE. After
+// an attach, returns once the tape is finished, with 0.
 // Call it before any thread is started. It takes over this process's signals and descriptors.
 RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
                             int *status, Error *error);

@@ -1,5 +1,6 @@
 #include "agent/linux/connection.h"
 
+#include "agent/session.h"
 #include "agent/system.h"
 #include "base/compiler.h"
 #include "wire/linux/hello.h"
@@ -12,6 +13,7 @@
 #include <sys/un.h>
 
 enum {
+    PAGE = 4096,
     PATIENCE_SECONDS = 3
 };
 
@@ -73,15 +75,41 @@ static bool say_hello(const char *value, HelloReply *reply, int *descriptor) {
     return answered;
 }
 
+// A thread may still look at an earlier recording's header, so each takes the place of the last.
+static void *replace(void *old, void *fresh, size_t size) {
+    if (!old || !fresh)
+        return fresh;
+    if (!raw_failed(RAW(SYS_mremap, fresh, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, old)))
+        return old;
+    RAW(SYS_munmap, fresh, size);
+    return NULL;
+}
+
+static WireHeader *map_arena(bool answered, const HelloReply *reply, int descriptor) {
+    void *fresh = answered ? mapping_anchor(descriptor, reply->segment) : NULL;
+    if (descriptor >= 0)
+        RAW(SYS_close, descriptor);
+    fresh = replace(anchor, fresh, PAGE);
+    if (!fresh)
+        return NULL;
+    anchor = fresh;
+    return replace(session.header, mapping_piece(anchor, 0, WIRE_HEADER_SIZE), WIRE_HEADER_SIZE);
+}
+
 WireHeader *connection_open(const char *value, uint32_t *pid) {
     HelloReply reply = {0};
     int descriptor = -1;
-    if (say_hello(value, &reply, &descriptor))
-        anchor = mapping_anchor(descriptor, reply.segment);
-    if (descriptor >= 0)
-        RAW(SYS_close, descriptor);
+    bool answered = say_hello(value, &reply, &descriptor);
     *pid = reply.pid;
-    return anchor ? mapping_piece(anchor, 0, WIRE_HEADER_SIZE) : NULL;
+    return map_arena(answered, &reply, descriptor);
+}
+
+WireHeader *connection_reopen(const char *value, int connection) {
+    HelloReply reply = {0};
+    int descriptor = -1;
+    bool answered = connection >= 0 ? receive(connection, &reply, &descriptor)
+                                    : say_hello(value, &reply, &descriptor);
+    return map_arena(answered, &reply, descriptor);
 }
 
 uint32_t connection_ask_pid(const char *value) {

@@ -8,5 +8,9 @@
 // is gone or does not want this process. `*pid` is this process's, as the collector sees it.
 WireHeader *connection_open(const char *value, uint32_t *pid);
 
+// The same for an attach, after any earlier recording has ended. The reply is waiting on
+// `connection`, unless that is -1.
+WireHeader *connection_reopen(const char *value, int connection);
+
 // Only asks for the pid. Returns 0 if there is no answer.
 uint32_t connection_ask_pid(const char *value);

@@ -86,11 +86,25 @@ uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol) {
                                                            : address;
 }
 
+bool dynamic_agent_is_late(void) {
+    for (const struct link_map *module = _r_debug.r_map; module && module->l_ld != _DYNAMIC;
+         module = module->l_next) {
+        DynamicImage image;
+        dynamic_open(&image, module->l_addr, module->l_ld);
+        if (dynamic_is_libc(&image))
+            return true;
+    }
+    return false;
+}
+
 uintptr_t dynamic_next(const char *name) {
     const struct link_map *module = _r_debug.r_map;
-    while (module && module->l_ld != _DYNAMIC)
+    // A late agent stands in for the first library, as if it had been preloaded.
+    for (bool late = dynamic_agent_is_late(); !late && module && module->l_ld != _DYNAMIC;)
         module = module->l_next;
     while (module && (module = module->l_next) != NULL) {
+        if (module->l_ld == _DYNAMIC)
+            continue;
         DynamicImage image;
         dynamic_open(&image, module->l_addr, module->l_ld);
         const Elf64_Sym *symbol = dynamic_find(&image, name);

@@ -26,6 +26,8 @@ Elf64_Sym *dynamic_find(const DynamicImage *image, const char *name);
 uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol);
 
 // These search the modules that the program started with, and are for use during startup.
+// Whether the agent comes after the C library, as it does in a program that was already running.
+bool dynamic_agent_is_late(void);
 // The definition that the program would have used without the agent, or 0.
 uintptr_t dynamic_next(const char *name);
 // The C library's own definition, or 0. For whatever the agent calls on its own account: another

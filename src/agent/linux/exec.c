@@ -85,7 +85,8 @@ static NEVER_INLINE WireObstacle inspect_on_path(const char *name) {
 
 static WireObstacle inspect(const Launch *launch) {
     const char *value = environment_get(launch->environment, HELLO_VARIABLE);
-    if (value && *value && strcmp(value + 1, startup_session_value() + 1) != 0)
+    if (value && *value && strcmp(value + 1, startup_session_value() + 1) != 0 &&
+        !startup_is_outdated(value))
         return WIRE_OBSTACLE_NESTED;
     if (environment_preloads_sanitizer(launch->environment))
         return WIRE_OBSTACLE_SANITIZER;
@@ -117,13 +118,14 @@ static bool only_asks_loader(const Launch *launch) {
 
 static int run_with_agent(const Launch *launch, bool wanted) {
     const char *value = environment_get(launch->environment, HELLO_VARIABLE);
-    if (wanted ? environment_has_agent(launch->environment, startup.agent_path)
+    bool current = value && *value && !startup_is_outdated(value);
+    if (wanted ? current && environment_has_agent(launch->environment, startup.agent_path)
                : !value && !environment_get(launch->environment, "LD_PRELOAD"))
         return run(launch, launch->environment);
     const char *agent = wanted ? startup.agent_path : NULL;
-    const char *entry = !wanted           ? NULL
-                        : value && *value ? value - sizeof HELLO_VARIABLE
-                                          : startup.session_entry;
+    const char *entry = !wanted   ? NULL
+                        : current ? value - sizeof HELLO_VARIABLE
+                                  : startup.session_entry;
     size_t size = environment_room(launch->environment, agent);
     void *room = size <= MOST_ON_STACK ? alloca(size) : system_allocate(size);
     if (!room)

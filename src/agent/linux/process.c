@@ -18,7 +18,7 @@
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern char __libc_single_threaded __attribute__((weak, visibility("default")));
 
-// Of the process that this image started in.
+// Of the process in which this image joined the recording.
 static uint32_t first_pid, first_outer_pid;
 static bool in_other_namespace;
 static uint64_t time_offset;
@@ -28,6 +28,7 @@ static __typeof__(clock_gettime) *read_clock;
 
 void process_forget(void) {
     session_process.epoch = session_process.lock = session_process.key = session_process.pid = 0;
+    session_process.has_threads = session_process.attaching = false;
 }
 
 // A child is introduced only when it first has something to say: most just exec.
@@ -37,26 +38,21 @@ static void after_fork(void) {
     in_other_namespace = !process_shares_pids();
 }
 
-bool process_start(void) {
-    WireHeader *header = connection_open(startup_session_value(), &first_outer_pid);
-    if (!header)
-        return false;
-    session_process.pid = first_pid = (uint32_t)RAW(SYS_getpid);
-    in_other_namespace = first_pid != first_outer_pid;
+void process_prepare(void) {
     DYNAMIC_SET(thread_clock, dynamic_in_libc("pthread_getcpuclockid"));
     DYNAMIC_SET(read_clock, dynamic_in_libc("clock_gettime"));
-    session_begin(header, &__libc_single_threaded);
-
     // The handler serves fork; the advice also serves _Fork and the raw system calls.
     int (*register_handlers)(void (*)(void), void (*)(void), void (*)(void), void *);
     if (DYNAMIC_SET(register_handlers, dynamic_in_libc("__register_atfork")))
         register_handlers(NULL, NULL, after_fork, NULL);
     RAW(SYS_madvise, &session_process, sizeof session_process, MADV_WIPEONFORK);
+}
 
-    AgentThread *thread = thread_enter();
-    if (thread)
-        thread_leave(thread);
-    return thread != NULL;
+bool process_join(WireHeader *header, uint32_t outer_pid) {
+    session_process.pid = first_pid = (uint32_t)RAW(SYS_getpid);
+    first_outer_pid = outer_pid;
+    in_other_namespace = first_pid != first_outer_pid;
+    return thread_join_recording(header, &__libc_single_threaded);
 }
 
 bool process_follows(uint32_t pid) {

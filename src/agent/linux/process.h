@@ -1,11 +1,14 @@
 // Who this process is, through forks and pid namespaces.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "wire/arena.h"
 
-// Joins the recording. Returns false if there is none.
-bool process_start(void);
+#include <stdbool.h>
+
+// Call it once, before the rest.
+void process_prepare(void);
+// Joins a recording, whose collector knows this process as `outer_pid`. Returns false on failure.
+bool process_join(WireHeader *header, uint32_t outer_pid);
 
 // Whether `pid`, of this process or a child, is to be recorded after an exec.
 bool process_follows(uint32_t pid);

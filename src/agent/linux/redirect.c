@@ -1,15 +1,10 @@
 #include "agent/linux/redirect.h"
 
 #include "agent/linux/annotations.h"
-#include "agent/linux/dynamic.h"
 #include "agent/linux/entry_points.h"
-#include "wire/linux/syscall.h"
-
-#include <string.h>
-#include <sys/mman.h>
+#include "agent/linux/patch.h"
 
 enum {
-    PAGE = 4096,
     MOST_PROVIDERS = 16
 };
 
@@ -27,36 +22,6 @@ static unsigned long long loads_seen;
 // The modules with redirected functions, for a quick first look at each reference.
 static CodeRange providers[MOST_PROVIDERS];
 static size_t provider_count;
-
-static int protection_at(const struct dl_phdr_info *module, uintptr_t address, bool relocated) {
-    int protection = PROT_READ;
-    uintptr_t offset = address - module->dlpi_addr;
-    for (size_t index = 0; index < module->dlpi_phnum; index++) {
-        const Elf64_Phdr *segment = &module->dlpi_phdr[index];
-        if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz)
-            protection |= (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-                          (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    }
-    const Elf64_Phdr *sealed = relocated ? dynamic_segment(module, PT_GNU_RELRO) : NULL;
-    if (sealed && offset >= sealed->p_vaddr / PAGE * PAGE &&
-        offset < (sealed->p_vaddr + sealed->p_memsz) / PAGE * PAGE)
-        protection &= ~PROT_WRITE;
-    return protection;
-}
-
-static void patch(const struct dl_phdr_info *module, uintptr_t *place, uintptr_t value,
-                  bool relocated) {
-    int protection = protection_at(module, (uintptr_t)place, relocated);
-    uintptr_t page = (uintptr_t)place / PAGE * PAGE;
-    if (protection & PROT_WRITE) {
-        *place = value;
-    } else if (RAW(SYS_mprotect, page, PAGE, protection | PROT_WRITE) == 0) {
-        *place = value;
-        RAW(SYS_mprotect, page, PAGE, protection);
-    } else {
-        thread_report_blind_spot(WIRE_BLIND_REDIRECT);
-    }
-}
 
 static bool is_allocator(const DynamicImage *image) {
     static const char *const signs[] = {"malloc", "mallocx", "je_malloc", "tc_malloc", "mi_malloc"};
@@ -100,7 +65,7 @@ static void redirect_symbol(const struct dl_phdr_info *module, const DynamicImag
         binding->target.code = (CodeRange){binding->target.function, symbol->st_size};
     uintptr_t thunk = bindings_add(binding);
     if (thunk)
-        patch(module, &symbol->st_value, thunk - image->bias, relocated);
+        patch_word(module, &symbol->st_value, thunk - image->bias, relocated);
     else
         thread_report_blind_spot(WIRE_BLIND_REDIRECT);
 }
@@ -127,34 +92,16 @@ static void redirect_definitions(const struct dl_phdr_info *module, bool relocat
         providers[provider_count++] = dynamic_extent(module);
 }
 
-static void redirect_table(const struct dl_phdr_info *module, const DynamicImage *image,
-                           const Elf64_Rela *table, size_t first, size_t count) {
-    for (size_t index = first; table && index < count; index++) {
-        uint32_t type = ELF64_R_TYPE(table[index].r_info);
-        uintptr_t *place = (uintptr_t *)(image->bias + table[index].r_offset);
-        if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) ||
-            (uintptr_t)place % sizeof *place != 0)
-            continue;
-        bool provided = false;
-        for (size_t provider = 0; provider < provider_count; provider++)
-            provided |= code_range_holds(&providers[provider], *place);
-        const Elf64_Sym *symbol = &image->symbols[ELF64_R_SYM(table[index].r_info)];
-        uintptr_t thunk = provided ? bindings_find(*place, image->strings + symbol->st_name) : 0;
-        if (thunk)
-            patch(module, place, thunk, true);
-    }
+static uintptr_t thunk_for(uintptr_t function, const char *name) {
+    for (size_t provider = 0; provider < provider_count; provider++)
+        if (code_range_holds(&providers[provider], function))
+            return bindings_find(function, name);
+    return 0;
 }
 
 static int redirect_references(struct dl_phdr_info *module, size_t size, void *context) {
     (void)size, (void)context;
-    DynamicImage image;
-    dynamic_open_module(&image, module);
-    // The relative relocations, which are most, come first and name no symbol.
-    redirect_table(module, &image, dynamic_pointer(&image, DT_RELA),
-                   dynamic_value(&image, DT_RELACOUNT),
-                   dynamic_value(&image, DT_RELASZ) / sizeof(Elf64_Rela));
-    redirect_table(module, &image, dynamic_pointer(&image, DT_JMPREL), 0,
-                   dynamic_value(&image, DT_PLTRELSZ) / sizeof(Elf64_Rela));
+    patch_references(module, thunk_for);
     return 0;
 }
 
@@ -215,7 +162,8 @@ static int redirect_new(struct dl_phdr_info *module, size_t size, void *context)
 }
 
 void redirect_note_loader_call(void) {
-    if (!loader || !session.recording)
+    // Also while nothing records: the next attach could not catch up safely.
+    if (!loader)
         return;
     for (const volatile LoaderState *other = loader->base.r_version >= 2 ? loader->next : NULL;
          other; other = other->next)

@@ -6,7 +6,7 @@
 // instead make programs that probe for mallocx, say, believe that jemalloc is there.
 #pragma once
 
-// Redirects the modules that the program started with.
+// Redirects the modules that are loaded now.
 void redirect_start(void);
 
 // The loader is allocating. It does so after it has mapped new libraries and before it binds them,

@@ -56,7 +56,8 @@ static ShellCommand rewrite(const char *original) {
     if (!original || !process_follows(0))
         return command;
     bool readable = RAW(SYS_access, startup.agent_path, R_OK) == 0;
-    if (readable && environment_has_agent(environ, startup.agent_path))
+    if (readable && environment_has_agent(environ, startup.agent_path) &&
+        !startup_is_outdated(environment_get(environ, HELLO_VARIABLE)))
         return command;
     command.room = 4 * (strlen(original) + strlen(startup.agent_path)) + 2 * HELLO_MAX_VALUE + 256;
     if (readable)

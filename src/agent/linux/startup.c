@@ -1,11 +1,13 @@
 #include "agent/linux/startup.h"
 
+#include "agent/linux/attach.h"
 #include "agent/linux/connection.h"
 #include "agent/linux/dynamic.h"
 #include "agent/linux/hooks.h"
 #include "agent/linux/modules.h"
 #include "agent/linux/process.h"
 #include "agent/linux/redirect.h"
+#include "agent/linux/takeover.h"
 #include "agent/system.h"
 #include "wire/linux/environment.h"
 
@@ -47,18 +49,38 @@ static void describe_program(char **arguments) {
     }
 }
 
+static void set_session(const char *value) {
+    memcpy(startup.session_entry, HELLO_VARIABLE "=", sizeof HELLO_VARIABLE);
+    memcpy(startup_session_value(), value, strlen(value) + 1);
+    // Kept in the form for environments that lack it.
+    startup_session_value()[0] = '-';
+}
+
 static bool take_session(char **environment) {
     const char *value = environment_get(environment, HELLO_VARIABLE);
     size_t length = value ? strlen(value) : 0;
     if (length <= HELLO_PATH_AT || length >= HELLO_MAX_VALUE)
         return false;
-    memcpy(startup.session_entry, HELLO_VARIABLE "=", sizeof HELLO_VARIABLE);
-    memcpy(startup_session_value(), value, length + 1);
+    memcpy(startup.launch_value, value, length + 1);
+    set_session(value);
     if (value[0] == '-')
         environment_hide(environment);
-    // Kept in the form for environments that lack it.
-    startup_session_value()[0] = '-';
     return true;
+}
+
+void startup_adopt(const AttachRequest *request) {
+    set_session(request->session);
+    memcpy(startup.agent_path, request->agent_path, sizeof startup.agent_path);
+    startup.description_size = 0;
+    describe_text(request->name, strlen(request->name) + 1, sizeof startup.description);
+    describe_text(request->command, strlen(request->command), sizeof startup.description);
+    startup.program_name = startup.description;
+}
+
+bool startup_is_outdated(const char *value) {
+    return value && *value && startup.launch_value[0] &&
+           strcmp(value + 1, startup.launch_value + 1) == 0 &&
+           strcmp(value + 1, startup_session_value() + 1) != 0;
 }
 
 static void find_own_modules(void) {
@@ -72,6 +94,17 @@ static void find_own_modules(void) {
     }
 }
 
+static void join_launch(void) {
+    char **arguments = (char **)(__libc_stack_end + 1);
+    if (!take_session(arguments + __libc_stack_end[0] + 1))
+        return;
+    describe_program(arguments);
+    uint32_t pid;
+    WireHeader *header = connection_open(startup_session_value(), &pid);
+    if (header)
+        process_join(header, pid);
+}
+
 void startup_run(void) {
     startup.started = true;
     find_own_modules();
@@ -80,14 +113,17 @@ void startup_run(void) {
     hooks_resolve_shell();
     hooks_resolve_threads();
     hooks_resolve_unmount();
-    char **arguments = (char **)(__libc_stack_end + 1);
-    if (!take_session(arguments + __libc_stack_end[0] + 1))
-        return;
-    describe_program(arguments);
     modules_start();
-    if (!process_start())
-        return;
-    redirect_start();
+    process_prepare();
+    if (dynamic_agent_is_late()) {
+        takeover_functions();
+        redirect_start();
+        takeover_loader();
+    } else {
+        join_launch();
+        redirect_start();
+    }
+    attach_allow();
 }
 
 // The agent is linked to be initialised before every other module.

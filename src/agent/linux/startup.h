@@ -2,18 +2,18 @@
 #pragma once
 
 #include "agent/calls.h"
-#include "wire/linux/hello.h"
-#include "wire/linux/program.h"
+#include "wire/linux/attach.h"
 
 #define AGENT_EXPORT __attribute__((visibility("default")))
 
-// Set once, before the program has a second thread.
+// Changes only while nothing records.
 typedef struct {
     bool started;
     CodeRange loader_code;
     char agent_path[PROGRAM_MAX_PATH];
     char session_entry[sizeof HELLO_VARIABLE + HELLO_MAX_VALUE + 1]; // as NAME=VALUE; or empty
-    const char *program_name;                                        // argv[0]
+    char launch_value[HELLO_MAX_VALUE]; // the variable that the program started with; or empty
+    const char *program_name;           // argv[0]
     size_t description_size;
     char description[64 + WIRE_MAX_COMMAND]; // the text of WIRE_PROCESS
 } Startup;
@@ -21,6 +21,11 @@ typedef struct {
 extern Startup startup;
 
 void startup_run(void);
+// Takes from an attach what a launched program gets from its arguments and environment.
+void startup_adopt(const AttachRequest *request);
+// Whether this value of the session variable, which may be NULL, leads to a recording that this
+// process has left for another.
+bool startup_is_outdated(const char *value);
 
 static ALWAYS_INLINE void startup_ensure(void) {
     if (UNLIKELY(!startup.started))

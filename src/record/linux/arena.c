@@ -20,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -186,6 +187,26 @@ int arena_share(const Arena *arena, int *segment) {
     if (descriptor >= 0)
         flock(descriptor, LOCK_SH);
     return descriptor;
+}
+
+bool arena_is_mapped_by(const Arena *arena, pid_t pid) {
+    // A line of the list has the inode, which for a segment is its id, and then the name.
+    struct stat status = {.st_ino = (ino_t)arena->segment};
+    if (arena->descriptor >= 0 && fstat(arena->descriptor, &status) != 0)
+        return false;
+    char path[32], inode[32], *line = NULL;
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    snprintf(inode, sizeof inode, " %llu ", (unsigned long long)status.st_ino);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return false;
+    bool found = false;
+    for (size_t room = 0; !found && getline(&line, &room, maps) > 0;)
+        found = strstr(line, arena->descriptor >= 0 ? "/memfd:heaptape" : "/SYSV") &&
+                strstr(line, inode);
+    free(line);
+    fclose(maps);
+    return found;
 }
 
 bool arena_in_use(const Arena *arena) {

@@ -3,5 +3,9 @@
 
 #include "record/arena.h"
 
+#include <sys/types.h>
+
 // Returns a descriptor to send and then close, or -1 and a System V segment. Thread-safe.
 int arena_share(const Arena *arena, int *segment);
+
+bool arena_is_mapped_by(const Arena *arena, pid_t pid);

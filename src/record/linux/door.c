@@ -93,7 +93,7 @@ static bool knows_secret(const Door *door, const HelloRequest *request) {
     return difference == 0 && request->version == WIRE_VERSION;
 }
 
-static void reply_to(Door *door, int caller, pid_t pid) {
+void door_send_arena(Door *door, int caller, pid_t pid) {
     HelloReply reply = {.pid = (uint32_t)pid};
     memcpy(reply.answer, value_of(door) + HELLO_ANSWER_AT, HELLO_SECRET_SIZE);
     int descriptor = arena_share(door->arena, &reply.segment);
@@ -128,7 +128,7 @@ static bool serve(Door *door, int caller) {
     if (size == sizeof request && knows_secret(door, &request) &&
         getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0 &&
         (door->only == 0 || peer.pid == door->only))
-        reply_to(door, caller, peer.pid);
+        door_send_arena(door, caller, peer.pid);
     close(caller);
     return true;
 }
@@ -177,6 +177,10 @@ bool door_open(Door *door, const Arena *arena, pid_t only, Error *error) {
     int failure = polled[QUIT].fd < 0 ? errno : pthread_create(&door->thread, NULL, answer, door);
     door->running = failure == 0;
     return door->running || error_set(error, "cannot start a thread: %s.", strerror(failure));
+}
+
+bool door_has_let_in(const Door *door, pid_t pid) {
+    return arena_is_mapped_by(door->arena, pid);
 }
 
 uint64_t door_visits(const Door *door) {

@@ -17,6 +17,10 @@ const char *door_path(const Door *door);
 
 // With `only` other than 0, turns all other processes away.
 bool door_open(Door *door, const Arena *arena, pid_t only, Error *error);
+// Sends what a program would get at the door through this socket. Thread-safe.
+void door_send_arena(Door *door, int caller, pid_t pid);
+// Whether the process has this door's arena, by any way. Thread-safe.
+bool door_has_let_in(const Door *door, pid_t pid);
 // Counts up before each program is given the arena.
 uint64_t door_visits(const Door *door);
 // Frees the door, whether it was opened or not.

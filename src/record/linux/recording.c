@@ -4,6 +4,7 @@
 #include "record/collector.h"
 #include "record/control.h"
 #include "record/linux/agent_file.h"
+#include "record/linux/attach/attacher.h"
 #include "record/linux/door.h"
 #include "record/linux/job.h"
 #include "record/linux/launch.h"
@@ -33,6 +34,7 @@ typedef struct {
     AgentFile agent;
     Launch launch;
     Job job;
+    Attacher *attacher;
     Output output;
     Arena *arena;
     Collector *collector;
@@ -81,19 +83,24 @@ static bool open_collector(Recording *recording, Error *error) {
     return recording->collector != NULL;
 }
 
+static bool find_door_and_agent(Recording *recording, Error *error) {
+    fill_standard_descriptors();
+    recording->door = door_create(error);
+    return recording->door && agent_file_find(&recording->agent, door_path(recording->door), error);
+}
+
 static RecordOutcome start(Recording *recording, Error *error) {
     const RecordOptions *options = recording->options;
     Launch *launch = &recording->launch;
-    fill_standard_descriptors();
-    recording->door = door_create(error);
-    if (!recording->door || !agent_file_find(&recording->agent, door_path(recording->door), error))
+    if (!find_door_and_agent(recording, error))
         return RECORD_FAILED;
     RecordOutcome outcome = launch_prepare(launch, options, recording->agent.path,
                                            door_variable(recording->door), error);
     if (outcome != RECORD_DONE)
         return outcome;
     // Opening a pipe waits for its reader, and Ctrl-C must still end that.
-    if (!output_open(&recording->output, options, (uint32_t)launch->pid, error))
+    if (!output_open(&recording->output, options, options->command[0], (uint32_t)launch->pid,
+                     error))
         return RECORD_FAILED;
     signals_take_over();
     witness_start(door_path(recording->door));
@@ -149,6 +156,13 @@ static ControlReply serve(void *context, const ControlRequest *request) {
     return reply;
 }
 
+static bool make_round(Recording *recording) {
+    control_listen(recording->control);
+    bool busy = collector_round(recording->collector);
+    control_answer(recording->control, serve, recording);
+    return busy;
+}
+
 static void record(Recording *recording) {
     const RecordOptions *options = recording->options;
     Collector *collector = recording->collector;
@@ -161,9 +175,7 @@ static void record(Recording *recording) {
             recording->last_signal = collector_totals(collector)->time + 1;
         bool ended = launch_wait(&recording->launch, false);
         bool unused = ended && !arena_in_use(recording->arena);
-        control_listen(recording->control);
-        bool busy = collector_round(collector);
-        control_answer(recording->control, serve, recording);
+        bool busy = make_round(recording);
         if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
             recording->others_run = false;
         const RecordTotals *totals = collector_totals(collector);
@@ -245,6 +257,78 @@ static RecordOutcome follow(Recording *recording, Error *error) {
     return RECORD_FAILED;
 }
 
+static RecordOutcome launch_and_follow(Recording *recording, Error *error) {
+    RecordOutcome outcome = start(recording, error);
+    return outcome == RECORD_DONE ? follow(recording, error) : outcome;
+}
+
+static bool start_attaching(Recording *recording, Error *error) {
+    const RecordOptions *options = recording->options;
+    Target first;
+    if (!find_door_and_agent(recording, error) || !attacher_check(options, &first, error) ||
+        !output_open(&recording->output, options, first.name, (uint32_t)first.pid, error))
+        return false;
+    signals_take_over();
+    raise_descriptor_limit();
+    recording->attacher =
+        attacher_open(options, recording->observer, recording->door, recording->agent.path);
+    if (!open_collector(recording, error))
+        return false;
+    signals_listen();
+    return true;
+}
+
+// The duration counts from when all processes have joined. Until then, a refusal leaves no tape.
+static bool record_attached(Recording *recording, Error *error) {
+    const RecordOptions *options = recording->options;
+    Collector *collector = recording->collector;
+    uint64_t end = UINT64_MAX;
+    bool joined = false;
+    recording->others_run = true;
+    for (uint64_t sleep = SHORTEST_SLEEP; !collector_is_stuck(collector);) {
+        bool interrupted = signals_pass_on(0);
+        if (!attacher_advance(recording->attacher, collector, error))
+            return false;
+        if (!joined && !attacher_is_busy(recording->attacher)) {
+            joined = true;
+            end = options->duration ? collector_totals(collector)->time + options->duration : end;
+            if (!output_commit(&recording->output, error))
+                return false;
+        }
+        uint64_t visits = door_visits(recording->door);
+        bool unused = joined && !arena_in_use(recording->arena);
+        bool busy = make_round(recording);
+        if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
+            recording->others_run = false;
+        const RecordTotals *totals = collector_totals(collector);
+        if (interrupted || !recording->others_run || totals->time >= end ||
+            (joined && !options->follow_children && !collector_has_processes(collector)))
+            break;
+        recording->observer->recording(totals);
+        sleep = busy || !joined ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
+        arena_sleep(recording->arena, (uint32_t)MIN_OF(sleep, end - totals->time));
+    }
+    return output_commit(&recording->output, error);
+}
+
+// A thread that has been borrowed is given back first.
+static void stop_attaching(Recording *recording) {
+    attacher_cancel(recording->attacher);
+    while (recording->collector && attacher_is_busy(recording->attacher)) {
+        attacher_advance(recording->attacher, recording->collector, &(Error){{0}});
+        make_round(recording);
+        arena_sleep(recording->arena, SHORTEST_SLEEP);
+    }
+    attacher_close(recording->attacher);
+}
+
+static RecordOutcome attach_and_follow(Recording *recording, Error *error) {
+    bool sound = start_attaching(recording, error) && record_attached(recording, error);
+    if (recording->attacher)
+        stop_attaching(recording);
+    return sound && finish_tape(recording, error) ? RECORD_DONE : RECORD_FAILED;
+}
+
 static void ignore(const char *news) {
     (void)news;
 }
@@ -255,9 +339,8 @@ RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *
                            .observer = observer,
                            .launch = {.channel = -1, .ended = true},
                            .job = {.terminal = -1}};
-    RecordOutcome outcome = start(&recording, error);
-    if (outcome == RECORD_DONE)
-        outcome = follow(&recording, error);
+    RecordOutcome outcome = options->command ? launch_and_follow(&recording, error)
+                                             : attach_and_follow(&recording, error);
     if (recording.collector)
         collector_close(recording.collector, &(RecordObserver){.say = ignore}, &(Error){{0}});
     close_arena(&recording);

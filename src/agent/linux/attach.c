@@ -1,0 +1,36 @@
+#include "agent/linux/attach.h"
+
+#include "agent/linux/connection.h"
+#include "agent/linux/process.h"
+#include "agent/linux/startup.h"
+#include "wire/linux/attach.h"
+
+static AttachAnswer answer(const AttachRequest *request) {
+    if (session_check())
+        return ATTACH_TAKEN;
+    WireHeader *header = connection_reopen(request->session, request->connection);
+    if (!header)
+        return ATTACH_NO_ARENA;
+    startup_adopt(request);
+    if (!process_join(header, request->pid))
+        return ATTACH_NO_RING;
+    thread_repeat_blind_spots();
+    return ATTACH_JOINED;
+}
+
+static void join(AttachRequest *request) {
+    // Two recorders may have borrowed a thread each.
+    if (atomic_exchange(&session_process.attaching, true)) {
+        request->answer = ATTACH_TAKEN;
+        return;
+    }
+    request->answer = answer(request);
+    session_process.attaching = false;
+}
+
+// The linker makes this the entry address, so that it needs no exported name.
+AttachPoint attach_point = {.version = WIRE_VERSION, .join = join};
+
+void attach_allow(void) {
+    attach_point.ready = true;
+}

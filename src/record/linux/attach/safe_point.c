@@ -1,0 +1,129 @@
+#include "record/linux/attach/safe_point.h"
+
+#include "agent/unwind/cfi.h"
+#include "record/linux/attach/tracee.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+enum {
+    STACK_NEEDED = 64 << 10,
+    MOST_FRAMES = 4096,
+    LOCK_CONTENDED = 2 // the value that a thread waits on for one of the C library's locks
+};
+
+typedef enum {
+    WALK_ON,
+    WALK_UNSAFE,
+    WALK_OUTERMOST,
+    WALK_LOST
+} Walk;
+
+static RemoteRange range_of(const Remote *remote, const RemoteModule *module, const char *name) {
+    Elf64_Sym symbol;
+    return remote_symbol(remote, module, name, &symbol)
+               ? (RemoteRange){module->bias + symbol.st_value, symbol.st_size}
+               : (RemoteRange){0, 0};
+}
+
+static bool holds(RemoteRange range, uint64_t address) {
+    return address - range.start < range.size;
+}
+
+void safe_points_open(SafePoints *points, Remote *remote, const RemoteModule *libc) {
+    // These hold a lock while they call the program back or block, or they end the process.
+    static const char *const names[SAFE_POINT_FORBIDDEN] = {
+        "dl_iterate_phdr", "fork", "malloc_stats", "malloc_info", "malloc_trim", "exit", "abort"};
+    *points = (SafePoints){.remote = remote, .system_call = range_of(remote, libc, "syscall")};
+    for (size_t index = 0; index < COUNT_OF(names); index++)
+        points->forbidden[index] = range_of(remote, libc, names[index]);
+}
+
+void safe_points_prepare(SafePoints *points) {
+    RemoteModule *modules[] = {remote_module_of_kind(points->remote, REMOTE_LIBC),
+                               remote_module_at(points->remote, points->remote->program_entry)};
+    for (size_t index = 0; index < COUNT_OF(modules); index++)
+        if (modules[index])
+            remote_unwind_table(points->remote, modules[index]);
+}
+
+// An allocator blocks only for a lock. Every other wait is the program's own.
+static bool waits_for_program(const SafePoints *points, const struct user_regs_struct *registers) {
+    return tracee_was_blocked(registers) &&
+           (registers->orig_rax != SYS_futex || holds(points->system_call, registers->rip) ||
+            (registers->rsi & FUTEX_CMD_MASK) != FUTEX_WAIT ||
+            (uint32_t)registers->rdx != LOCK_CONTENDED);
+}
+
+static bool is_safe_frame(const SafePoints *points, const RemoteModule *module, uint64_t address,
+                          bool innermost, bool waiting) {
+    switch (module->kind) {
+    case REMOTE_LIBC:
+        for (size_t index = 0; index < SAFE_POINT_FORBIDDEN; index++)
+            if (holds(points->forbidden[index], address))
+                return false;
+        return waiting || !innermost;
+    case REMOTE_ALLOCATOR:
+        // Nothing tells a program's own malloc from the rest of its code.
+        return waiting && module->is_program;
+    default:
+        return module->kind == REMOTE_OTHER;
+    }
+}
+
+static Walk step(const Remote *remote, RemoteModule *module, uint64_t address,
+                 uint64_t values[CFI_REGISTERS]) {
+    const uint8_t *table = remote_unwind_table(remote, module);
+    CfiState state;
+    if (!table ||
+        cfi_find_row(table, (uintptr_t)table + address - module->table, &state) != CFI_FOUND)
+        return WALK_LOST;
+    const CfiRow *row = &state.row;
+    if (row->rules[CFI_IP] == CFI_UNDEFINED)
+        return WALK_OUTERMOST;
+    if (state.signal_frame)
+        return WALK_UNSAFE;
+    if (row->cfa_expression || row->cfa_register >= CFI_REGISTERS ||
+        row->rules[CFI_IP] != CFI_AT_OFFSET)
+        return WALK_LOST;
+    uint64_t cfa = values[row->cfa_register] + (uint64_t)row->cfa_offset;
+    for (size_t number = 0; number < CFI_REGISTERS; number++)
+        if (row->rules[number] == CFI_AT_OFFSET &&
+            !remote_read(remote, cfa + (uint64_t)row->values[number], &values[number], 8))
+            return WALK_LOST;
+    values[CFI_SP] = cfa;
+    return WALK_ON;
+}
+
+// Only a stack that ends in the C library is a thread's own. A coroutine's has unknown room.
+static Walk walk(SafePoints *points, const struct user_regs_struct *r, bool waiting) {
+    uint64_t values[CFI_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                      r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                      r->r12, r->r13, r->r14, r->r15, r->rip};
+    for (int depth = 0; depth < MOST_FRAMES; depth++) {
+        uint64_t address = values[CFI_IP] - (depth > 0);
+        RemoteModule *module = remote_module_at(points->remote, address);
+        if (!module)
+            return remote_region(points->remote, address) ? WALK_LOST : WALK_UNSAFE;
+        if (!is_safe_frame(points, module, address, depth == 0, waiting))
+            return WALK_UNSAFE;
+        Walk result = step(points->remote, module, address, values);
+        if (result != WALK_ON)
+            return result == WALK_OUTERMOST && module->kind != REMOTE_LIBC && !module->is_program
+                       ? WALK_LOST
+                       : result;
+    }
+    return WALK_LOST;
+}
+
+bool safe_point_reached(SafePoints *points, const struct user_regs_struct *registers) {
+    bool waiting = waits_for_program(points, registers);
+    Walk result = walk(points, registers, waiting);
+    const RemoteRegion *stack = remote_region(points->remote, registers->rsp);
+    if (result == WALK_UNSAFE || !stack)
+        return false;
+    // Code without unwind tables hides what called it. A wait there is taken on trust.
+    if (stack->is_main_stack)
+        return result == WALK_OUTERMOST || waiting;
+    return result == WALK_OUTERMOST && registers->rsp - stack->start >= STACK_NEEDED;
+}
