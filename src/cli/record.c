@@ -16,6 +16,7 @@ enum {
 
 enum {
     PID,
+    NAME,
     OUTPUT,
     FORCE,
     CWD,
@@ -26,6 +27,9 @@ enum {
 
 static const Option option_list[] = {
     [PID] = {"--pid", 0, "PID,...", "Attach to these running processes."},
+    [NAME] = {"--name", 0, "NAME,...",
+              "Record every process of these names, running or yet to\n"
+              "start. A path also tells heaptape where the file is."},
     [OUTPUT] = {"--output", 'o', "FILE", "The tape. By default, heaptape.NAME.PID.tape."},
     [FORCE] = {"--force", 0, NULL, "Replace FILE if it exists."},
     [CWD] = {"--cwd", 0, "DIR", "Run the command in this directory."},
@@ -40,16 +44,19 @@ static const Option option_list[] = {
 static const OptionTable option_table = {
     "record",
     "Usage: heaptape record [OPTIONS] -- COMMAND...\n"
-    "       heaptape record [OPTIONS] --pid PID,...\n\n"
+    "       heaptape record [OPTIONS] --pid PID,...\n"
+    "       heaptape record [OPTIONS] --name NAME,...\n\n"
     "Runs a command, and records every allocation of it and its descendants on a tape.\n"
     "Exits with the command's status; with 125 if heaptape fails, 126 if the command\n"
     "cannot be run, and 127 if it is not found.\n\n"
     "Or attaches to running processes, until they end or you press Ctrl-C, and leaves\n"
-    "them running. Exits with 0, or with 125 if it cannot attach.\n",
+    "them running; --name waits for new ones until Ctrl-C or --duration. Exits with 0,\n"
+    "or with 125 if it cannot attach.\n",
     "  heaptape record -- clang++ -c x.cpp\n"
     "  heaptape record -o build.tape --cwd project -- make -j4\n"
     "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n"
-    "  heaptape record --pid 4121 --duration 30s\n",
+    "  heaptape record --pid 4121 --duration 30s\n"
+    "  sudo heaptape record --name nginx,redis-server -o services.tape\n",
     option_list, COUNT_OF(option_list)};
 
 static void say(const char *news) {
@@ -104,10 +111,27 @@ static bool take_pids(RecordOptions *options, const char *list, Error *error) {
     }
 }
 
+static bool take_names(RecordOptions *options, const char *list, Error *error) {
+    for (const char *next = list;; next++) {
+        size_t length = strcspn(next, ",");
+        if (length == 0 || next[length - 1] == '/')
+            return error_set(
+                error, "--name takes names of programs, as in nginx,redis-server, and not '%s'.",
+                list);
+        options->names = memory_resize(options->names, options->name_count + 1, sizeof(char *));
+        options->names[options->name_count++] = memory_format("%.*s", (int)length, next);
+        next += length;
+        if (!*next)
+            return true;
+    }
+}
+
 static bool take_option(RecordOptions *options, int option, const char *value, Error *error) {
     switch (option) {
     case PID:
         return take_pids(options, value, error);
+    case NAME:
+        return take_names(options, value, error);
     case OUTPUT:
         options->output = value;
         return *value || error_set(error, "--output needs the name of a file.");
@@ -132,11 +156,12 @@ static bool take_option(RecordOptions *options, int option, const char *value, E
 }
 
 static bool check_choice(const RecordOptions *options, Error *error) {
-    bool attaches = options->pid_count > 0;
-    if (!attaches)
+    if (options->pid_count > 0 && options->name_count > 0)
+        return error_set(error, "--pid and --name do not go together. Choose one.");
+    if (options->pid_count + options->name_count == 0)
         return options->command ||
                error_set(error, "record needs a command, as in 'heaptape record -- ./app input', "
-                                "or --pid.");
+                                "or --pid or --name.");
     if (options->command)
         return error_set(error, "record either runs a command or attaches. Leave out '%s'.",
                          options->command[0]);
@@ -177,6 +202,9 @@ static int record(RecordOptions *options, char **arguments) {
 static int run(char **arguments) {
     RecordOptions options = {.follow_children = true};
     int status = record(&options, arguments);
+    for (size_t index = 0; index < options.name_count; index++)
+        free(options.names[index]);
+    free(options.names);
     free(options.pids);
     return status;
 }

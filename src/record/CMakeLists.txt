@@ -8,6 +8,7 @@ heaptape_module(record
     linux/witness.c
     linux/attach/attacher.c linux/attach/borrow.c linux/attach/inject.c linux/attach/remote.c
     linux/attach/safe_point.c linux/attach/sandbox.c linux/attach/target.c linux/attach/tracee.c
+    linux/attach/catcher.c linux/attach/lookout.c linux/attach/preload.c
     ../agent/unwind/cfi.c
   USES heaptape_base heaptape_os heaptape_wire heaptape_tape heaptape_symbols Threads::Threads)
 

@@ -34,6 +34,10 @@ void collector_expect(Collector *collector, uint32_t pid, const char *path) {
     expectations_add(collector, NULL, &(WireExec){.local_pid = pid, .pid = pid}, path);
 }
 
+void collector_warn(Collector *collector, const char *text) {
+    warnings_add(&collector->warnings, "%s", text);
+}
+
 static void look_for_deaths(Collector *collector) {
     collector->watches.count = 0;
     for (size_t index = 0; index < collector->running.count; index++)

@@ -11,6 +11,8 @@ typedef struct Collector Collector;
 Collector *collector_open(Arena *arena, TapeWriter *writer, Error *error);
 // Warns on the tape unless this process reports.
 void collector_expect(Collector *collector, uint32_t pid, const char *path);
+// Notes a gap on the tape.
+void collector_warn(Collector *collector, const char *text);
 
 // Reads all that agents have sent. Returns whether there was anything.
 bool collector_round(Collector *collector);

@@ -10,7 +10,8 @@
 typedef struct {
     char **command; // ends with NULL; NULL to attach
     uint32_t *pids; // to attach to, each once
-    size_t pid_count;
+    char **names;   // or paths, of programs whose processes to attach to
+    size_t pid_count, name_count;
     const char *output;    // NULL for a name that is not taken
     const char *directory; // to run the command in, or NULL
     uint64_t duration;     // microseconds; 0 for no limit

@@ -296,13 +296,14 @@ static bool record_attached(Recording *recording, Error *error) {
                 return false;
         }
         uint64_t visits = door_visits(recording->door);
-        bool unused = joined && !arena_in_use(recording->arena);
+        bool may_end = joined && options->name_count == 0;
+        bool unused = may_end && !arena_in_use(recording->arena);
         bool busy = make_round(recording);
         if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
             recording->others_run = false;
         const RecordTotals *totals = collector_totals(collector);
         if (interrupted || !recording->others_run || totals->time >= end ||
-            (joined && !options->follow_children && !collector_has_processes(collector)))
+            (may_end && !options->follow_children && !collector_has_processes(collector)))
             break;
         recording->observer->recording(totals);
         sleep = busy || !joined ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);

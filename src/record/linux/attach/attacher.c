@@ -1,7 +1,12 @@
 #include "record/linux/attach/attacher.h"
 
+#include "base/text.h"
+#include "record/linux/attach/lookout.h"
+
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MOST_ATTEMPTS = 16 // at once
@@ -21,11 +26,15 @@ struct Attacher {
     const RecordObserver *observer;
     InjectSetting setting;
     _Atomic bool cancelled;
+    Lookout *lookout; // NULL without names
     PidList waiting;
     ARRAY_OF(Attempt *) attempts;
 };
 
 bool attacher_check(const RecordOptions *options, Target *first, Error *error) {
+    *first = (Target){.pid = getpid()};
+    if (options->name_count > 0)
+        snprintf(first->name, sizeof first->name, "%s", text_base_name(options->names[0]));
     for (size_t index = 0; index < options->pid_count; index++) {
         Target target;
         if (!target_open(&target, (pid_t)options->pids[index], error) ||
@@ -45,6 +54,8 @@ Attacher *attacher_open(const RecordOptions *options, const RecordObserver *obse
     attacher->setting = (InjectSetting){door, agent_path, &attacher->cancelled};
     for (size_t index = options->pid_count; index-- > 0;)
         ARRAY_PUSH(attacher->waiting, (pid_t)options->pids[index]);
+    if (options->name_count > 0)
+        attacher->lookout = lookout_open(options, observer, door, agent_path);
     return attacher;
 }
 
@@ -74,8 +85,14 @@ static bool start_attempt(Attacher *attacher, pid_t pid, Error *error) {
 // Returns false if the recording cannot go on without that process.
 static bool bear_failure(const Attacher *attacher, Collector *collector, pid_t pid,
                          const Error *failure, Error *error) {
-    (void)collector, (void)pid;
-    return attacher->cancelled || error_set(error, "%s", failure->message);
+    if (attacher->cancelled)
+        return true;
+    if (!attacher->lookout)
+        return error_set(error, "%s", failure->message);
+    // One that has ended may have been caught at its start, and otherwise was too brief to see.
+    if (target_is_running(pid))
+        collector_warn(collector, failure->message);
+    return true;
 }
 
 static bool end_attempt(Attacher *attacher, Collector *collector, Attempt *attempt, Error *error) {
@@ -101,6 +118,8 @@ bool attacher_advance(Attacher *attacher, Collector *collector, Error *error) {
         if (!end_attempt(attacher, collector, attempt, error))
             return false;
     }
+    if (attacher->lookout)
+        lookout_look(attacher->lookout, &attacher->waiting);
     while (attacher->waiting.count > 0 && attacher->attempts.count < MOST_ATTEMPTS) {
         pid_t pid = attacher->waiting.items[--attacher->waiting.count];
         Error failure;
@@ -118,6 +137,9 @@ bool attacher_is_busy(const Attacher *attacher) {
 void attacher_cancel(Attacher *attacher) {
     attacher->cancelled = true;
     attacher->waiting.count = 0;
+    if (attacher->lookout)
+        lookout_close(attacher->lookout);
+    attacher->lookout = NULL;
 }
 
 void attacher_close(Attacher *attacher) {

@@ -14,9 +14,10 @@ bool attacher_check(const RecordOptions *options, Target *first, Error *error);
 Attacher *attacher_open(const RecordOptions *options, const RecordObserver *observer, Door *door,
                         const char *agent_path);
 
-// Starts attempts, and takes their outcomes. Fails if a process that was chosen by id refuses.
+// Starts attempts, and takes their outcomes. Fails if a process that was chosen by id refuses;
+// one that was found by name is a gap on the tape.
 bool attacher_advance(Attacher *attacher, Collector *collector, Error *error);
-// Whether an attempt is under way, or yet to be made for a process that was chosen by id.
+// Whether an attempt is under way, or waits for its turn.
 bool attacher_is_busy(const Attacher *attacher);
 
 // Starts no more attempts, and ends those that have not yet borrowed a thread. The others still

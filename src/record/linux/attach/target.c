@@ -69,6 +69,13 @@ void target_list(const char *folder, PidList *list) {
     closedir(entries);
 }
 
+bool target_is_listed(const PidList *list, pid_t pid) {
+    for (size_t index = 0; index < list->count; index++)
+        if (list->items[index] == pid)
+            return true;
+    return false;
+}
+
 void target_list_threads(pid_t pid, PidList *list) {
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%d/task", pid);
@@ -85,7 +92,7 @@ bool target_refuse(const Target *target, Error *error, const char *format, ...) 
                      reason.message);
 }
 
-static void read_name(pid_t pid, char name[64]) {
+void target_read_name(pid_t pid, char name[64]) {
     size_t length = target_read(pid, "comm", name, 64);
     name[length > 0 ? --length : 0] = '\0';
     // The kernel cuts the name short. The first argument may have the rest.
@@ -103,7 +110,7 @@ bool target_open(Target *target, pid_t pid, Error *error) {
                          "cannot attach to %d: there is no such process. Look its id up "
                          "with ps or pgrep.",
                          pid);
-    read_name(pid, target->name);
+    target_read_name(pid, target->name);
     if (owner != pid)
         return target_refuse(target, error, "it is a thread. Attach to its process, %ld.", owner);
     PidList threads = {0};
@@ -113,6 +120,11 @@ bool target_open(Target *target, pid_t pid, Error *error) {
             target->thread = threads.items[index];
     free(threads.items);
     return target->thread != 0 || target_refuse(target, error, "it has ended.");
+}
+
+bool target_is_running(pid_t pid) {
+    Target target;
+    return target_open(&target, pid, &(Error){{0}}) && target_status(target.thread, "VmSize") > 0;
 }
 
 static bool check_tracers(const Target *target, Error *error) {
@@ -125,7 +137,7 @@ static bool check_tracers(const Target *target, Error *error) {
     if (tracer <= 0)
         return true;
     char name[64];
-    read_name((pid_t)tracer, name);
+    target_read_name((pid_t)tracer, name);
     return target_refuse(target, error,
                          "a debugger or tracer, %ld (%s), is attached to it. Detach that first.",
                          tracer, name);
