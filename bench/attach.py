@@ -62,7 +62,7 @@ def torment(kind: str, threads: int, rounds: int, times: list[float]) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=500, help="for each kind of work")
+    parser.add_argument("--rounds", type=int, default=125, help="for each kind of work")
     parser.add_argument("--per-process", type=int, default=ROUNDS_PER_PROCESS, metavar="ROUNDS")
     options = parser.parse_args()
     print("| Work | Rounds | Median attach, ms | Slowest, ms | Most growth, KiB |")

@@ -17,8 +17,9 @@ MREMAP, REBOOT = 25, 169  # system calls
 
 
 @contextlib.contextmanager
-def busy(kind, threads, **options):
-    with started(build("busy.c", "-lm"), kind, threads, build_plugin("busy"), **options) as target:
+def busy(kind, threads, *flags, **options):
+    program = build("busy.c", "-lm", *flags)
+    with started(program, kind, threads, build_plugin("busy"), **options) as target:
         assert read_line(target.stdout) == "ready"
         yield target
         target.terminate()
@@ -33,6 +34,27 @@ def test_rounds_against_a_busy_process(kind, threads):
             for _ in range(3):
                 result = run(*attach_command(target.pid, flags=["--duration", "10ms"]))
                 assert result.status == 0 and "incomplete" not in result.err, result.err
+
+
+@pytest.mark.parametrize("kind", ["asleep", "vectors"])
+def test_a_program_without_unwind_tables(kind):
+    with busy(kind, 1, "-fno-asynchronous-unwind-tables") as target:
+        for _ in range(2):
+            assert run(*attach_command(target.pid, flags=["--duration", "1ms"])).status == 0
+
+
+def test_a_write_is_not_cut_short():
+    with service() as target:
+        target.send("flood", 1 << 20)
+        wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("1 "))
+        with started(*attach_command(target.pid)) as process:
+            wait_until(Path(TAPE).exists)
+            time.sleep(0.1)
+            left = 1 << 20
+            while left and (piece := target.process.stdout.read(left)):
+                left -= len(piece)
+            assert read_line(target.process.stdout) == "done"
+            Recorder(process).await_news("attached to")
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

@@ -38,6 +38,8 @@ def catching(*names, **options):
     with watching(*names, **options) as recorder:
         if "CAP_SYS_ADMIN" in recorder.notices:
             pytest.skip("fanotify needs CAP_SYS_ADMIN")
+        if "Before Linux 6.8" in recorder.notices:
+            pytest.skip("on this kernel, catching a new process is a race")
         yield recorder
 
 
@@ -109,6 +111,14 @@ def test_the_same_file_by_another_name_is_left_alone():
         assert recorder.detach().data["total"]["count"] == 0
 
 
+def test_a_script_whose_interpreter_is_watched_too():
+    interpreter, script = named_copy(), named_copy()
+    script.write_text(f"#!{interpreter} 3\n")
+    with catching(script, interpreter) as recorder:
+        assert run(script) == (0, "", "")
+        assert recorder.detach().leaked("keep") == (3, 300)
+
+
 def test_a_failed_exec_is_let_go():
     program = named_copy()
     program.write_text("neither a program nor a script")
@@ -118,13 +128,14 @@ def test_a_failed_exec_is_let_go():
         wait_until(lambda: status_of(caller.pid, "TracerPid") == "0")
 
 
-@pytest.mark.parametrize("victim, number", [("recorder", signal.SIGSTOP), ("helper", signal.SIGKILL),
+@pytest.mark.parametrize("victim, number", [("recorder", signal.SIGSTOP), ("answerer", signal.SIGKILL),
                                             ("recorder", signal.SIGKILL)])
 def test_programs_start_whatever_becomes_of_heaptape(victim, number):
     program = named_copy()
     with catching(program) as recorder:
         pid = recorder.process.pid
         os.kill(pid if victim == "recorder" else children_of(pid)[0], number)
+        wait_until(lambda: victim == "answerer" or status_of(pid, "State") in "TZ")
         assert run(program, 1) == (0, "", "")
 
 

@@ -83,11 +83,13 @@ static NEVER_INLINE WireObstacle inspect_on_path(const char *name) {
                : WIRE_OBSTACLE_NONE;
 }
 
-static WireObstacle inspect(const Launch *launch) {
+static WireObstacle inspect(const Launch *launch, bool follows) {
     const char *value = environment_get(launch->environment, HELLO_VARIABLE);
     if (value && *value && strcmp(value + 1, startup_session_value() + 1) != 0 &&
         !startup_is_outdated(value))
         return WIRE_OBSTACLE_NESTED;
+    if (!follows)
+        return WIRE_OBSTACLE_NONE;
     if (environment_preloads_sanitizer(launch->environment))
         return WIRE_OBSTACLE_SANITIZER;
     WireObstacle obstacle = launch->way == BY_EXECVPE || launch->way == BY_SPAWNP
@@ -156,8 +158,8 @@ static int start(const Launch *launch) {
         return run(launch, launch->environment);
     bool spawns = launch->way == BY_SPAWN || launch->way == BY_SPAWNP;
     uint32_t pid = spawns ? 0 : (uint32_t)RAW(SYS_getpid);
-    WireExec notice = {.obstacle = inspect(launch)};
     bool follows = process_follows(pid) && !only_asks_loader(launch);
+    WireExec notice = {.obstacle = inspect(launch, follows)};
     if (follows)
         notice.since = session_stamp(WIRE_MESSAGE);
     if (follows && !spawns)

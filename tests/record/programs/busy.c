@@ -2,6 +2,7 @@
 // SIGTERM. Prints "ready" at first and "sound" at the end.
 #include "probe.h"
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <fenv.h>
 #include <poll.h>
@@ -57,16 +58,21 @@ static void asleep(void) {
 
 #define EACH(step) ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" step "\n.endr\n"
 #define HOLD(move, name, size)                                                                     \
-    __asm__ volatile(EACH(move " \\n*" size "(%0), %%" name "\\n") "fldpi; std\n"                  \
-                     "mov %0, -128(%%rsp); mov $3000000, %%ecx\n"                                  \
-                     "1: dec %%ecx; jnz 1b\n"                                                      \
-                     "cld; fstpl (%2); mov -128(%%rsp), %%rcx; mov %%rcx, (%3)\n"                  \
-                     EACH(move " %%" name "\\n, \\n*" size "(%1)")                                 \
-                     :                                                                             \
-                     : "r"(before), "r"(after), "r"(&pi), "r"(&red_zone)                           \
-                     : "rcx", "memory", "cc")
+    __asm__ volatile(                                                                              \
+        EACH(move " \\n*" size "(%0), %%" name                                                     \
+                  "\\n") "fldpi; std\n"                                                            \
+                         "mov %0, -128(%%rsp); mov $3000000, %%ecx\n"                              \
+                         "1: dec %%ecx; jnz 1b\n"                                                  \
+                         "cld; fstpl (%2); mov -128(%%rsp), %%rcx; mov %%rcx, (%3)\n" EACH(        \
+                             move " %%" name "\\n, \\n*" size "(%1)")                              \
+        :                                                                                          \
+        : "r"(before), "r"(after), "r"(&pi), "r"(&red_zone)                                        \
+        : "rcx", "memory", "cc")
 
 static void in_vectors(void) {
+    // With both of these, the compiler describes the frame by expressions.
+    _Alignas(64) char aligned[64];
+    use(aligned), use(alloca(1 + random() % 64));
     unsigned char before[1024], after[1024];
     for (size_t index = 0; index < sizeof before; index++)
         before[index] = after[index] = random();
@@ -81,7 +87,8 @@ static void in_vectors(void) {
     else
         HOLD("movups", "xmm", "16");
     CHECK(errno == EDOM || getenv("SPARE_ERRNO"));
-    CHECK(memcmp(before, after, sizeof before) == 0 && red_zone == before && pi > 3.14 && pi < 3.15);
+    CHECK(memcmp(before, after, sizeof before) == 0 && red_zone == before && pi > 3.14 &&
+          pi < 3.15);
     CHECK(fegetround() == FE_UPWARD && (__builtin_ia32_stmxcsr() >> 13 & 3) == 2);
 }
 

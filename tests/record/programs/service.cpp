@@ -34,7 +34,7 @@ SITE void forms() {
     use(strdup(text));
     use(new char[100]);
     use(operator new(100));
-    delete[] (char *)use(new char[100]);
+    delete[](char *) use(new char[100]);
 }
 
 static void load(const char *path, int mode) {
@@ -98,6 +98,8 @@ static void *serve(void *) {
             load(word, RTLD_LAZY);
         else if (is(command, "deep"))
             load(word, RTLD_NOW | RTLD_DEEPBIND);
+        else if (is(command, "flood"))
+            CHECK(write(1, calloc(atol(word), 1), atol(word)) == atol(word));
         else if (is(command, "mark"))
             heaptape_mark(word);
         else if (is(command, "child"))

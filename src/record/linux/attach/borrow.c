@@ -5,7 +5,9 @@
 #include "record/linux/attach/sandbox.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +15,6 @@
 enum {
     SEARCH_TIME = 10000000,
     CALLING_TIME = 20000000,
-    WRITER_GRACE = 1000000, // before a thread that is blocked in a write is disturbed
     SURVEY_INTERVAL = 100000,
     PAUSE = 100,          // for a running thread to move on
     WAITING_PAUSE = 20000 // if all that were looked at are waiting
@@ -34,13 +35,19 @@ typedef struct {
     bool any_running;
 } Searcher;
 
-// A write that has begun returns short after any stop, and not every program expects that.
-static bool is_writing(pid_t thread) {
-    char text[32];
+// After any stop, a transfer that is half done returns short, which not every program expects.
+static bool may_be_in_transfer(pid_t thread) {
+    char text[256], *next = text;
     target_read(thread, "syscall", text, sizeof text);
-    long number = strtol(text, NULL, 10);
-    return number == SYS_write || number == SYS_writev || number == SYS_sendto ||
-           number == SYS_sendmsg;
+    long number = strtol(next, &next, 10);
+    uint64_t arguments[4];
+    for (size_t index = 0; index < COUNT_OF(arguments); index++)
+        arguments[index] = strtoull(next, &next, 16);
+    if (number == SYS_write || number == SYS_sendto)
+        return arguments[2] > PIPE_BUF;
+    if (number == SYS_recvfrom || number == SYS_recvmsg)
+        return (arguments[number == SYS_recvfrom ? 3 : 2] & MSG_WAITALL) != 0;
+    return number == SYS_writev || number == SYS_sendmsg;
 }
 
 static Search try_thread(Searcher *searcher, pid_t thread, Error *error) {
@@ -59,7 +66,7 @@ static Search try_thread(Searcher *searcher, pid_t thread, Error *error) {
             return SEARCH_FOUND;
     }
     searcher->any_running |= stop == TRACEE_STOPPED && !tracee_was_blocked(&tracee->registers);
-    tracee_release(tracee);
+    tracee_release(tracee, &borrowed->remote);
     return SEARCH_ON;
 }
 
@@ -85,7 +92,7 @@ static bool survey(Searcher *searcher, Error *error) {
     searcher->sigreturn = libc ? tracee_find_sigreturn(remote, libc) : 0;
     if (searcher->sigreturn) {
         borrowed->libc = libc;
-        safe_points_open(&searcher->points, remote, libc);
+        safe_points_open(&searcher->points, remote, libc, searcher->sigreturn);
         safe_points_prepare(&searcher->points);
     }
     return true;
@@ -96,7 +103,7 @@ static Search try_threads(Searcher *searcher, Error *error) {
     searcher->any_running = false;
     for (size_t index = 0; index < searcher->threads.count && search == SEARCH_ON; index++) {
         pid_t thread = searcher->threads.items[index];
-        if (os_monotonic_time() > searcher->start + WRITER_GRACE || !is_writing(thread))
+        if (!may_be_in_transfer(thread))
             search = try_thread(searcher, thread, error);
     }
     return search;
@@ -122,8 +129,8 @@ static bool search(Searcher *searcher, const _Atomic bool *cancelled, Error *err
         return target_refuse(&borrowed->target, error, "it has not loaded glibc.");
     return target_refuse(&borrowed->target, error,
                          "none of its threads came to a safe point in %d s: each stayed inside the "
-                         "C library, the loader, an allocator or a signal handler. Try again, or "
-                         "start it with 'heaptape record -- COMMAND'.",
+                         "C library, the loader, an allocator, a signal handler or a long write. "
+                         "Try again, or start it with 'heaptape record -- COMMAND'.",
                          SEARCH_TIME / 1000000);
 }
 
@@ -181,7 +188,7 @@ void borrow_end(Borrowed *borrowed) {
     for (size_t index = 0; index < COUNT_OF(variables) && borrowed->tracee.stopped; index++)
         remote_write(&borrowed->remote, variables[index]->address, &variables[index]->value,
                      variables[index]->size);
-    tracee_release(&borrowed->tracee);
+    tracee_release(&borrowed->tracee, &borrowed->remote);
     remote_close(&borrowed->remote);
 }
 

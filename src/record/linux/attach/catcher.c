@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,12 +19,14 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     MOST_LOOKS = 100,
-    LOOK_INTERVAL = 100 // microseconds
+    LOOK_INTERVAL = 100, // microseconds, as is the next
+    LOCK_PATIENCE = 10000
 };
 
 typedef struct {
@@ -63,14 +66,37 @@ static bool is_wanted(const Answerer *answerer, pid_t thread) {
     return false;
 }
 
+static sigjmp_buf giving_up;
+
+static void give_up(int number) {
+    (void)number;
+    siglongjmp(giving_up, 1);
+}
+
+// Tracing needs a lock that an exec holds while it opens an interpreter, and before Linux 6.8 while
+// it opens any file. That exec may be waiting for this process's answer. Returns false if it was.
+static bool seize_in_time(pid_t thread) {
+    if (sigsetjmp(giving_up, true) != 0)
+        return false;
+    ualarm(LOCK_PATIENCE, 0);
+    syscall(SYS_ptrace, PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC);
+    ualarm(0, 0);
+    return true;
+}
+
 static void answer_event(const Answerer *answerer, const struct fanotify_event_metadata *event) {
-    bool traced = event->pid > 0 && is_wanted(answerer, event->pid) &&
-                  syscall(SYS_ptrace, PTRACE_SEIZE, event->pid, 0, PTRACE_O_TRACEEXEC) == 0;
+    // A program would wait in vain for a recorder that is stopped.
+    bool wanted =
+        event->pid > 0 && target_state(getppid()) != 'T' && is_wanted(answerer, event->pid);
+    bool locked = wanted && !seize_in_time(event->pid);
     struct fanotify_response response = {event->fd, FAN_ALLOW};
     bool answered = write(answerer->group, &response, sizeof response) == sizeof response;
+    // The lock is released a moment before the program starts, so this may still be in time.
+    if (locked && answered)
+        seize_in_time(event->pid);
     close(event->fd);
     // An exec that fails must end in a stop too, for the thread to be let go.
-    if (traced && answered)
+    if (wanted)
         syscall(SYS_ptrace, PTRACE_INTERRUPT, event->pid, 0, 0);
 }
 
@@ -97,6 +123,8 @@ static void release_stopped(const Answerer *answerer) {
 static _Noreturn void answer(const Answerer *answerer, pid_t parent) {
     sigset_t signals;
     sigfillset(&signals);
+    sigdelset(&signals, SIGALRM);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     // Out of the reach of Ctrl-Z, and gone with heaptape.
     setsid();
@@ -115,13 +143,22 @@ static _Noreturn void answer(const Answerer *answerer, pid_t parent) {
     _exit(0);
 }
 
+static bool kernel_is_at_least(long major, long minor) {
+    struct utsname system = {0};
+    uname(&system);
+    char *rest;
+    long first = strtol(system.release, &rest, 10);
+    return first > major || (first == major && strtol(rest + 1, NULL, 10) >= minor);
+}
+
 bool catcher_start(Catcher *catcher, const RecordOptions *options, const Door *door,
                    const char *agent_path) {
-    // The kernel denies an exec if it cannot queue its event, or open the file for the answerer.
-    *catcher = (Catcher){fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK |
+    *catcher = (Catcher){.group = -1, .certain = kernel_is_at_least(6, 8)};
+    // Before that, even a look at a thread in /proc waits for its exec.
+    if (kernel_is_at_least(5, 7))
+        catcher->group = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK |
                                            FAN_REPORT_TID | FAN_UNLIMITED_QUEUE,
-                                       O_RDONLY | O_CLOEXEC),
-                         0};
+                                       O_RDONLY | O_CLOEXEC);
     if (catcher->group < 0)
         return false;
     Answerer answerer = {.options = options, .agent_path = agent_path, .group = catcher->group};
@@ -157,5 +194,5 @@ void catcher_stop(Catcher *catcher) {
         kill(catcher->pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(catcher->pid, NULL, 0));
     }
-    *catcher = (Catcher){-1, 0};
+    *catcher = (Catcher){.group = -1};
 }

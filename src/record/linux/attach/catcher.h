@@ -11,9 +11,10 @@
 typedef struct {
     int group; // of fanotify; -1 if nothing is caught
     pid_t pid;
+    bool certain; // or else catching is a race
 } Catcher;
 
-// Returns false without the privilege. Call it before any thread is started.
+// Returns false without the privilege, or on an old kernel. Call it before any thread is started.
 bool catcher_start(Catcher *catcher, const RecordOptions *options, const Door *door,
                    const char *agent_path);
 // Catches each exec of this file from now on. Returns false if it cannot.

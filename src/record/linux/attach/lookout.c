@@ -111,18 +111,23 @@ static void consider(Lookout *lookout, pid_t pid, PidList *found) {
     ARRAY_PUSH(lookout->named, pid);
 }
 
+static const char *prospects(const Lookout *lookout, bool marked) {
+    if (!lookout->privileged)
+        return "New processes are attached to once they are seen, and miss their first "
+               "allocations. To avoid that, run as root with CAP_SYS_ADMIN, on Linux 6.8 or later.";
+    if (!marked)
+        return "Its file is not known, so the next process is attached to once it is seen, and "
+               "misses its first allocations. Give its path to avoid that.";
+    return lookout->catcher.certain
+               ? "New processes are recorded from their first allocation."
+               : "Before Linux 6.8, some new processes miss their first allocations.";
+}
+
 static void begin_catching(Lookout *lookout) {
     for (size_t index = 0; index < lookout->options->name_count; index++) {
         const char *name = lookout->options->names[index];
-        char *news = memory_format(
-            add_likely_files(lookout, name)
-                ? "watching for %s. New processes are recorded from their first allocation."
-            : lookout->privileged
-                ? "watching for %s. Its file is not known, so the next process is attached to "
-                  "once it is seen, and misses its first allocations. Give its path to avoid that."
-                : "watching for %s. New processes are attached to once they are seen, and miss "
-                  "their first allocations. Run as root, with CAP_SYS_ADMIN, to avoid that.",
-            text_base_name(name));
+        char *news = memory_format("watching for %s. %s", text_base_name(name),
+                                   prospects(lookout, add_likely_files(lookout, name)));
         lookout->observer->say(news);
         free(news);
     }

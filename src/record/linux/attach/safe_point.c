@@ -4,6 +4,7 @@
 #include "record/linux/attach/tracee.h"
 
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 enum {
@@ -30,11 +31,13 @@ static bool holds(RemoteRange range, uint64_t address) {
     return address - range.start < range.size;
 }
 
-void safe_points_open(SafePoints *points, Remote *remote, const RemoteModule *libc) {
+void safe_points_open(SafePoints *points, Remote *remote, const RemoteModule *libc,
+                      uint64_t sigreturn) {
     // These hold a lock while they call the program back or block, or they end the process.
     static const char *const names[SAFE_POINT_FORBIDDEN] = {
         "dl_iterate_phdr", "fork", "malloc_stats", "malloc_info", "malloc_trim", "exit", "abort"};
-    *points = (SafePoints){.remote = remote, .system_call = range_of(remote, libc, "syscall")};
+    *points = (SafePoints){
+        .remote = remote, .sigreturn = sigreturn, .system_call = range_of(remote, libc, "syscall")};
     for (size_t index = 0; index < COUNT_OF(names); index++)
         points->forbidden[index] = range_of(remote, libc, names[index]);
 }
@@ -55,20 +58,61 @@ static bool waits_for_program(const SafePoints *points, const struct user_regs_s
             (uint32_t)registers->rdx != LOCK_CONTENDED);
 }
 
+static bool is_forbidden(const SafePoints *points, uint64_t address) {
+    for (size_t index = 0; index < SAFE_POINT_FORBIDDEN; index++)
+        if (holds(points->forbidden[index], address))
+            return true;
+    return false;
+}
+
 static bool is_safe_frame(const SafePoints *points, const RemoteModule *module, uint64_t address,
                           bool innermost, bool waiting) {
     switch (module->kind) {
     case REMOTE_LIBC:
-        for (size_t index = 0; index < SAFE_POINT_FORBIDDEN; index++)
-            if (holds(points->forbidden[index], address))
-                return false;
-        return waiting || !innermost;
+        return !is_forbidden(points, address) && (waiting || !innermost);
     case REMOTE_ALLOCATOR:
         // Nothing tells a program's own malloc from the rest of its code.
         return waiting && module->is_program;
     default:
         return module->kind == REMOTE_OTHER;
     }
+}
+
+// Knows only what compilers write for a frame that aligns the stack: a register plus an offset, or
+// the word there.
+static bool evaluate(const Remote *remote, const uint8_t *next,
+                     const uint64_t values[CFI_REGISTERS], uint64_t *result) {
+    enum {
+        DEREFERENCE = 0x06,
+        FIRST_REGISTER = 0x70
+    };
+    uint64_t length = cfi_read_unsigned(&next);
+    const uint8_t *end = next + length;
+    if (length < 2 || *next < FIRST_REGISTER || *next >= FIRST_REGISTER + CFI_IP)
+        return false;
+    *result = values[*next++ - FIRST_REGISTER];
+    *result += (uint64_t)cfi_read_signed(&next);
+    return next == end ||
+           (next + 1 == end && *next == DEREFERENCE && remote_read(remote, *result, result, 8));
+}
+
+static bool move_to_caller(const Remote *remote, const CfiRow *row,
+                           uint64_t values[CFI_REGISTERS]) {
+    uint64_t own[CFI_REGISTERS], cfa;
+    memcpy(own, values, sizeof own);
+    if (!row->cfa_expression && row->cfa_register < CFI_REGISTERS)
+        cfa = own[row->cfa_register] + (uint64_t)row->cfa_offset;
+    else if (!row->cfa_expression || !evaluate(remote, row->cfa_expression, own, &cfa))
+        return false;
+    for (size_t number = 0; number < CFI_REGISTERS; number++) {
+        uint64_t place = cfa + (uint64_t)row->values[number];
+        if (row->rules[number] == CFI_AT_OFFSET ||
+            (row->rules[number] == CFI_AT_EXPRESSION &&
+             evaluate(remote, (const uint8_t *)row->values[number], own, &place)))
+            remote_read(remote, place, &values[number], sizeof *values);
+    }
+    values[CFI_SP] = cfa;
+    return row->rules[CFI_IP] == CFI_AT_OFFSET && cfa > own[CFI_SP];
 }
 
 static Walk step(const Remote *remote, RemoteModule *module, uint64_t address,
@@ -83,16 +127,7 @@ static Walk step(const Remote *remote, RemoteModule *module, uint64_t address,
         return WALK_OUTERMOST;
     if (state.signal_frame)
         return WALK_UNSAFE;
-    if (row->cfa_expression || row->cfa_register >= CFI_REGISTERS ||
-        row->rules[CFI_IP] != CFI_AT_OFFSET)
-        return WALK_LOST;
-    uint64_t cfa = values[row->cfa_register] + (uint64_t)row->cfa_offset;
-    for (size_t number = 0; number < CFI_REGISTERS; number++)
-        if (row->rules[number] == CFI_AT_OFFSET &&
-            !remote_read(remote, cfa + (uint64_t)row->values[number], &values[number], 8))
-            return WALK_LOST;
-    values[CFI_SP] = cfa;
-    return WALK_ON;
+    return move_to_caller(remote, row, values) ? WALK_ON : WALK_LOST;
 }
 
 // Only a stack that ends in the C library is a thread's own. A coroutine's has unknown room.
@@ -116,14 +151,27 @@ static Walk walk(SafePoints *points, const struct user_regs_struct *r, bool wait
     return WALK_LOST;
 }
 
+// Where code has no unwind tables, any word of the stack may be a return address.
+static bool looks_harmless(const SafePoints *points, uint64_t start, uint64_t end) {
+    uint64_t words[512];
+    for (start = start / 8 * 8; start < end; start += sizeof words) {
+        size_t size = MIN_OF(sizeof words, end - start);
+        if (!remote_read(points->remote, start, words, size))
+            return false;
+        for (size_t index = 0; index < size / 8; index++)
+            if (words[index] == points->sigreturn || is_forbidden(points, words[index]))
+                return false;
+    }
+    return true;
+}
+
 bool safe_point_reached(SafePoints *points, const struct user_regs_struct *registers) {
     bool waiting = waits_for_program(points, registers);
     Walk result = walk(points, registers, waiting);
     const RemoteRegion *stack = remote_region(points->remote, registers->rsp);
     if (result == WALK_UNSAFE || !stack)
         return false;
-    // Code without unwind tables hides what called it. A wait there is taken on trust.
     if (stack->is_main_stack)
-        return result == WALK_OUTERMOST || waiting;
+        return result == WALK_OUTERMOST || looks_harmless(points, registers->rsp, stack->end);
     return result == WALK_OUTERMOST && registers->rsp - stack->start >= STACK_NEEDED;
 }

@@ -17,11 +17,13 @@ typedef struct {
 
 typedef struct {
     Remote *remote;
+    uint64_t sigreturn;
     RemoteRange system_call; // the C library's function of that name
     RemoteRange forbidden[SAFE_POINT_FORBIDDEN];
 } SafePoints;
 
-void safe_points_open(SafePoints *points, Remote *remote, const RemoteModule *libc);
+void safe_points_open(SafePoints *points, Remote *remote, const RemoteModule *libc,
+                      uint64_t sigreturn);
 
 // Having the tables at hand shortens the time for which a thread is stopped.
 void safe_points_prepare(SafePoints *points);

@@ -274,7 +274,7 @@ bool tracee_call(Tracee *tracee, const Remote *remote, uint64_t function,
            park(tracee) && interrupt(tracee, &status) && !tracee->fault;
 }
 
-void tracee_release(Tracee *tracee) {
+void tracee_release(Tracee *tracee, const Remote *remote) {
     if (!tracee->stopped)
         return;
     if (tracee->borrowed) {
@@ -282,7 +282,9 @@ void tracee_release(Tracee *tracee) {
         trace(tracee, PTRACE_SETREGSET, NT_X86_XSTATE,
               &(struct iovec){tracee->state, tracee->state_size});
         trace(tracee, PTRACE_SETSIGMASK, sizeof(uint64_t), &tracee->blocked_signals);
-        trace(tracee, PTRACE_SETREGS, 0, &tracee->registers);
+        // A later search for a safe point might take the remains for a signal's frame.
+        if (trace(tracee, PTRACE_SETREGS, 0, &tracee->registers))
+            remote_write(remote, tracee->frame, &(uint64_t){0}, sizeof(uint64_t));
     }
     trace(tracee, PTRACE_DETACH, 0, NULL);
     tracee->stopped = tracee->borrowed = false;

@@ -51,4 +51,4 @@ uint64_t tracee_find_sigreturn(const Remote *remote, const RemoteModule *libc);
 bool tracee_call(Tracee *tracee, const Remote *remote, uint64_t function,
                  const uint64_t arguments[6], long *last_result);
 
-void tracee_release(Tracee *tracee);
+void tracee_release(Tracee *tracee, const Remote *remote);
