@@ -36,7 +36,7 @@ static const Option option_list[] = {
     [DURATION] = {"--duration", 0, "TIME",
                   "Stop recording after this long, such as 250ms, 30s or 2h.\n"
                   "Programs run on, and heaptape waits for its command."},
-    [NO_CHILDREN] = {"--no-children", 0, NULL, "Leave out the processes that they start."},
+    [NO_CHILDREN] = {"--no-children", 0, NULL, "Do not follow child processes."},
     [VERIFY_STACKS] = {"--verify-stacks", 0, NULL,
                        "Compare every stack with libgcc's. This is a slow test of\n"
                        "heaptape itself."}};

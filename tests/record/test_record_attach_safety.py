@@ -57,25 +57,38 @@ def test_a_write_is_not_cut_short():
             Recorder(process).await_news("attached to")
 
 
+def is_borrowed(target):
+    return int(status_of(target.pid, "SigBlk"), 16) >> (signal.SIGUSR1 - 1) & 1
+
+
+def test_a_stop_in_the_middle_of_an_attach_holds():
+    for _ in range(5):
+        with busy("vectors", 1) as target:
+            with started(*attach_command(target.pid, flags=["--duration", "1ms"])) as recorder:
+                while recorder.poll() is None and not is_borrowed(target):
+                    pass
+                target.send_signal(signal.SIGSTOP)
+                assert finish(recorder).status == 0
+            wait_until(lambda: status_of(target.pid, "State") == "T")
+            target.send_signal(signal.SIGCONT)
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 @pytest.mark.parametrize("kind", ["asleep", "vectors"])
 def test_heaptape_ends_in_the_middle_of_an_attach(kind, number):
-    def is_borrowed():
-        return int(status_of(target.pid, "SigBlk"), 16) >> (signal.SIGUSR1 - 1) & 1
-
     caught = 0
     # Only heaptape can put errno back.
     spared = {"SPARE_ERRNO": "1"} if number == signal.SIGKILL else {}
     for delay in range(12):
         with busy(kind, 1, env={**ENVIRONMENT, **spared}) as target:
             with started(*attach_command(target.pid, flags=["--duration", "1ms"])) as recorder:
-                while recorder.poll() is None and not is_borrowed():
+                while recorder.poll() is None and not is_borrowed(target):
                     pass
                 time.sleep(delay / 4000)
-                caught += is_borrowed()
+                caught += is_borrowed(target)
                 recorder.send_signal(number)
                 assert finish(recorder).status in ([0] if number == signal.SIGINT else [0, -9])
-            wait_until(lambda: not is_borrowed())
+            wait_until(lambda: not is_borrowed(target))
             result = run(*attach_command(target.pid, flags=["--duration", "1ms"]))
             assert result.status == 0, result.err
     if not caught:

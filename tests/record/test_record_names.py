@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from attach_support import (AS_NOBODY, Recorder, build_service, children_of, has_agent, service,
                             status_of)
-from record_support import (ENVIRONMENT, HEAPTAPE, NOBODY, TAPE, build, build_library, needs_root,
+from record_support import (ENVIRONMENT, HEAPTAPE, NOBODY, TAPE, build, build_plugin, needs_root,
                             read_line, run, started, wait_until)
 
 
@@ -78,7 +78,7 @@ def test_children_count_once():
 
 def test_the_program_sees_its_own_environment():
     program = named_copy(shutil.which("printenv"))
-    preloading = {**ENVIRONMENT, "LD_PRELOAD": str(build_library("plugin.c", "-DNAME=x", "-DFRAME=1"))}
+    preloading = {**ENVIRONMENT, "LD_PRELOAD": str(build_plugin("preloaded"))}
     environments = [{}, ENVIRONMENT, preloading]
     bare = [sorted(run(program, env=variables).out.splitlines()) for variables in environments]
     with catching(program) as recorder:
@@ -122,14 +122,14 @@ def test_a_script_whose_interpreter_is_watched_too():
 def test_a_failed_exec_is_let_go():
     program = named_copy()
     program.write_text("neither a program nor a script")
-    attempt = f"import os\ntry: os.execv('{program}', ['x'])\nexcept OSError: print('failed')\ninput()"
+    attempt = f"import os\ntry: os.execv('{program}', ['x'])\nexcept OSError: input('failed\\n')"
     with catching(program), started("/usr/bin/python3", "-uc", attempt) as caller:
         assert read_line(caller.stdout) == "failed"
         wait_until(lambda: status_of(caller.pid, "TracerPid") == "0")
 
 
-@pytest.mark.parametrize("victim, number", [("recorder", signal.SIGSTOP), ("answerer", signal.SIGKILL),
-                                            ("recorder", signal.SIGKILL)])
+@pytest.mark.parametrize("victim, number", [
+    ("recorder", signal.SIGSTOP), ("recorder", signal.SIGKILL), ("answerer", signal.SIGKILL)])
 def test_programs_start_whatever_becomes_of_heaptape(victim, number):
     program = named_copy()
     with catching(program) as recorder:

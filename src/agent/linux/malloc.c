@@ -40,6 +40,14 @@ void hooks_resolve_malloc(void) {
     next.reallocarray.code = dynamic_extent_around(next.reallocarray.function);
 }
 
+// The hooks outlive a recording, so the two busiest have a short way past it.
+static ALWAYS_INLINE bool is_idle(void) {
+    if (LIKELY(session.recording))
+        return false;
+    startup_ensure();
+    return !session.recording;
+}
+
 static ALWAYS_INLINE Call enter(const CallTarget *target, uintptr_t caller) {
     startup_ensure();
     return call_enter(target, caller);
@@ -61,9 +69,12 @@ static ALWAYS_INLINE void *call_with_two(const CallTarget *target, size_t first,
 }
 
 AGENT_EXPORT void *malloc(size_t size) {
-    Call call = enter(&next.malloc, CALLER);
+    bool idle = is_idle();
     if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
         redirect_note_loader_call();
+    if (UNLIKELY(idle))
+        return call_with_one(&next.malloc, size);
+    Call call = call_enter(&next.malloc, CALLER);
     return leave(call, call_with_one(&next.malloc, size), size, FRAME);
 }
 
@@ -72,9 +83,14 @@ AGENT_EXPORT void free(void *block) {
         return;
     // The allocator is about to read the header, which is often cold. Recording hides that wait.
     __builtin_prefetch((const char *)block - sizeof(size_t), 1);
-    Call call = enter(&next.free, CALLER);
+    bool idle = is_idle();
     if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
         modules_note_loader_free(block);
+    if (UNLIKELY(idle)) {
+        ((void (*)(void *))next.free.function)(block);
+        return;
+    }
+    Call call = call_enter(&next.free, CALLER);
     if (LIKELY(call.counts))
         events_free((uintptr_t)block);
     ((void (*)(void *))next.free.function)(block);

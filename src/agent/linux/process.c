@@ -28,7 +28,8 @@ static __typeof__(clock_gettime) *read_clock;
 
 void process_forget(void) {
     session_process.epoch = session_process.lock = session_process.key = session_process.pid = 0;
-    session_process.has_threads = session_process.attaching = false;
+    session_process.has_threads = false;
+    session_process.attaching = false;
 }
 
 // A child is introduced only when it first has something to say: most just exec.
