@@ -4,7 +4,8 @@
 //
 // The arena is sparse, and an agent maps only the header and the used part of its own rings.
 // Neither side trusts what the other wrote. Agent and collector come from one build, so unlike the
-// tape this layout may change freely, together with WIRE_VERSION.
+// tape this layout may change freely, together with WIRE_VERSION. An attach can meet the agent of
+// an earlier build, so any change in this folder needs a new version.
 #pragma once
 
 #include <stdatomic.h>

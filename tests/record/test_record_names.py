@@ -143,8 +143,8 @@ def test_a_process_that_refuses_is_a_gap():
     program = named_copy(build("obey.c", "-static"))
     with started(program) as target:
         read_line(target.stdout)
-        result = run(HEAPTAPE, "record", "-o", TAPE, "--name", program, "--duration", "10ms")
-    assert result.status == 0
+        result = run(HEAPTAPE, "record", "--name", program, "--duration", "10ms")
+    assert result.status == 0 and Path(f"heaptape.{program.name}.{target.pid}.tape").exists()
     assert "statically linked" in result.err and "incomplete" in result.err
 
 

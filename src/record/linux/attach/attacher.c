@@ -1,12 +1,9 @@
 #include "record/linux/attach/attacher.h"
 
-#include "base/text.h"
 #include "record/linux/attach/lookout.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MOST_ATTEMPTS = 16 // at once
@@ -32,9 +29,8 @@ struct Attacher {
 };
 
 bool attacher_check(const RecordOptions *options, Target *first, Error *error) {
-    *first = (Target){.pid = getpid()};
     if (options->name_count > 0)
-        snprintf(first->name, sizeof first->name, "%s", text_base_name(options->names[0]));
+        *first = lookout_first(options);
     for (size_t index = 0; index < options->pid_count; index++) {
         Target target;
         if (!target_open(&target, (pid_t)options->pids[index], error) ||

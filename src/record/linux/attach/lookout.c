@@ -89,17 +89,32 @@ void lookout_close(Lookout *lookout) {
     free(lookout);
 }
 
-static bool is_chosen(const Lookout *lookout, const char *name) {
-    for (size_t index = 0; index < lookout->options->name_count; index++)
-        if (strcmp(text_base_name(lookout->options->names[index]), name) == 0)
+static bool is_chosen(const RecordOptions *options, const char *name) {
+    for (size_t index = 0; index < options->name_count; index++)
+        if (strcmp(text_base_name(options->names[index]), name) == 0)
             return true;
     return false;
+}
+
+Target lookout_first(const RecordOptions *options) {
+    Target first = {.pid = getpid()};
+    snprintf(first.name, sizeof first.name, "%s", text_base_name(options->names[0]));
+    PidList all = {0};
+    target_list("/proc", &all);
+    for (size_t index = 0; index < all.count && first.pid == getpid(); index++) {
+        Target target = {.pid = all.items[index]};
+        target_read_name(target.pid, target.name);
+        if (is_chosen(options, target.name))
+            first = target;
+    }
+    free(all.items);
+    return first;
 }
 
 static void consider(Lookout *lookout, pid_t pid, PidList *found) {
     char name[64];
     target_read_name(pid, name);
-    if (!is_chosen(lookout, name) || pid == getpid() || pid == lookout->catcher.pid)
+    if (!is_chosen(lookout->options, name) || pid == getpid() || pid == lookout->catcher.pid)
         return;
     if (!target_is_listed(&lookout->known, pid)) {
         if (lookout->catcher.pid > 0 && target_status(pid, "TracerPid") == lookout->catcher.pid)

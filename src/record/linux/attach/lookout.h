@@ -6,6 +6,9 @@
 
 typedef struct Lookout Lookout;
 
+// A running process of those names; or else the first name, with heaptape's own id.
+Target lookout_first(const RecordOptions *options);
+
 // Borrows its arguments. Call it before any thread is started.
 Lookout *lookout_open(const RecordOptions *options, const RecordObserver *observer,
                       const Door *door, const char *agent_path);
