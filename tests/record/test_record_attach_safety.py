@@ -242,3 +242,29 @@ def test_an_agent_that_cannot_be_loaded(public_heaptape):
         assert "could not load" in refusal(target.pid, heaptape=public_heaptape)
         assert os.listdir(f"/proc/{target.pid}/fd") == descriptors
         assert_untouched(target)
+
+
+@needs_root
+def test_a_filter_that_kills_for_any_unknown_call():
+    if status_of(os.getpid(), "Seccomp") != "0":
+        pytest.skip("a process that has a filter cannot read another's")
+    with service(build("fragile.c"), "allowlist") as target:
+        with attached(target.pid) as recorder:
+            assert recorder.detach().complete
+        target.send("end")
+        target.end()
+
+
+def test_a_refused_process_whose_filter_forbids_resuming_a_sleep():
+    with service(build("fragile.c"), "refusing") as target:
+        assert "seccomp filter" in refusal(target.pid)
+        target.send("end")
+        target.end()
+
+
+@pytest.mark.parametrize("way", ["coroutine", "thread"])
+def test_a_small_stack_with_data_below_it_is_not_borrowed(way):
+    with service(build("fragile.c"), way) as target:
+        assert "safe point" in refusal(target.pid)
+        target.send("end")
+        target.end()

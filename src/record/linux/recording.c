@@ -269,6 +269,7 @@ static bool start_attaching(Recording *recording, Error *error) {
         !output_open(&recording->output, options, first.name, (uint32_t)first.pid, error))
         return false;
     signals_take_over();
+    witness_start(door_path(recording->door));
     raise_descriptor_limit();
     recording->attacher =
         attacher_open(options, recording->observer, recording->door, recording->agent.path);

@@ -1,5 +1,6 @@
 #include "record/linux/attach/borrow.h"
 
+#include "base/map.h"
 #include "os/os.h"
 #include "record/linux/attach/safe_point.h"
 #include "record/linux/attach/sandbox.h"
@@ -30,10 +31,20 @@ typedef struct {
     Borrowed *borrowed;
     SafePoints points;
     PidList threads;
+    Map spared; // threads whose transfer a stop may have cut short, which is not to happen again
     uint64_t sigreturn, start;
     size_t scratch_size;
     bool any_running;
 } Searcher;
+
+static bool is_transfer(long number) {
+    static const uint16_t numbers[] = {SYS_write,   SYS_writev,   SYS_pwritev2, SYS_sendto,
+                                       SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice};
+    for (size_t index = 0; index < COUNT_OF(numbers); index++)
+        if (number == numbers[index])
+            return true;
+    return false;
+}
 
 // After any stop, a transfer that is half done returns short, which not every program expects.
 static bool may_be_in_transfer(pid_t thread) {
@@ -47,7 +58,7 @@ static bool may_be_in_transfer(pid_t thread) {
         return arguments[2] > PIPE_BUF;
     if (number == SYS_recvfrom || number == SYS_recvmsg)
         return (arguments[number == SYS_recvfrom ? 3 : 2] & MSG_WAITALL) != 0;
-    return number == SYS_writev || number == SYS_sendmsg;
+    return is_transfer(number);
 }
 
 static Search try_thread(Searcher *searcher, pid_t thread, Error *error) {
@@ -59,6 +70,11 @@ static Search try_thread(Searcher *searcher, pid_t thread, Error *error) {
         target_refuse_denied(target, error);
         return SEARCH_FAILED;
     }
+    if (stop == TRACEE_STOPPED && !sandbox_allows_restart(thread))
+        tracee_avoid_restart_call(tracee);
+    if (stop == TRACEE_STOPPED && is_transfer((long)tracee->registers.orig_rax) &&
+        (int64_t)tracee->registers.rax > PIPE_BUF)
+        map_set(&searcher->spared, (uint64_t)thread, 1);
     if (stop == TRACEE_STOPPED && safe_point_reached(&searcher->points, &tracee->registers)) {
         if (!sandbox_check(target, thread, error))
             return SEARCH_FAILED;
@@ -103,7 +119,7 @@ static Search try_threads(Searcher *searcher, Error *error) {
     searcher->any_running = false;
     for (size_t index = 0; index < searcher->threads.count && search == SEARCH_ON; index++) {
         pid_t thread = searcher->threads.items[index];
-        if (!may_be_in_transfer(thread))
+        if (!map_get(&searcher->spared, (uint64_t)thread) && !may_be_in_transfer(thread))
             search = try_thread(searcher, thread, error);
     }
     return search;
@@ -176,6 +192,7 @@ bool borrow_begin(Borrowed *borrowed, const Target *target, size_t scratch_size,
         .borrowed = borrowed, .start = os_monotonic_time(), .scratch_size = scratch_size};
     bool found = search(&searcher, cancelled, error);
     free(searcher.threads.items);
+    map_free(&searcher.spared);
     if (found) {
         borrowed->tracee.deadline = os_monotonic_time() + CALLING_TIME;
         keep_variables(borrowed);

@@ -34,6 +34,7 @@ static void add_region(Remote *remote, char *line, RemoteRegion *first_of_file) 
     RemoteRegion region = {.start = strtoull(line, &line, 16)};
     region.end = strtoull(line + 1, &line, 16);
     region.executable = line[3] == 'x';
+    region.is_guard = strncmp(line + 1, "---", 3) == 0;
     uint64_t offset = strtoull(skip_word(line), &line, 16);
     region.inode = strtoull(skip_word(line), &line, 10);
     line += strspn(line, " ");

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t start, end;
     uint64_t header; // where the start of the same file is mapped, or 0
     uint64_t inode;
-    bool executable, is_main_stack, is_agent;
+    bool executable, is_guard, is_main_stack, is_agent;
 } RemoteRegion;
 
 typedef struct {

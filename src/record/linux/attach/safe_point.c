@@ -143,6 +143,9 @@ static Walk walk(SafePoints *points, const struct user_regs_struct *r, bool wait
         if (!is_safe_frame(points, module, address, depth == 0, waiting))
             return WALK_UNSAFE;
         Walk result = step(points->remote, module, address, values);
+        // The C library has tables for all its code, but for where a makecontext stack ends.
+        if (result == WALK_LOST && module->kind == REMOTE_LIBC && depth > 0)
+            return WALK_UNSAFE;
         if (result != WALK_ON)
             return result == WALK_OUTERMOST && module->kind != REMOTE_LIBC && !module->is_program
                        ? WALK_LOST
@@ -173,5 +176,9 @@ bool safe_point_reached(SafePoints *points, const struct user_regs_struct *regis
         return false;
     if (stack->is_main_stack)
         return result == WALK_OUTERMOST || looks_harmless(points, registers->rsp, stack->end);
-    return result == WALK_OUTERMOST && registers->rsp - stack->start >= STACK_NEEDED;
+    // A stack that the program supplied may be a small part of its mapping, with data below it. One
+    // that fills its mapping starts at a guard.
+    const RemoteRegion *below = remote_region(points->remote, stack->start - 1);
+    return result == WALK_OUTERMOST && registers->rsp - stack->start >= STACK_NEEDED && below &&
+           below->is_guard;
 }

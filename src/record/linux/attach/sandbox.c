@@ -159,3 +159,18 @@ bool sandbox_check(const Target *target, pid_t thread, Error *error) {
                              "Run it without its sandbox.");
     return mode != SECCOMP_MODE_FILTER || check_filters(target, thread, error);
 }
+
+bool sandbox_allows_restart(pid_t thread) {
+    if (target_status(thread, "Seccomp") != SECCOMP_MODE_FILTER)
+        return true;
+    const struct seccomp_data call = {.nr = SYS_restart_syscall, .arch = AUDIT_ARCH_X86_64};
+    struct sock_filter steps[BPF_MAXINSNS];
+    for (long index = 0;; index++) {
+        long count = syscall(SYS_ptrace, PTRACE_SECCOMP_GET_FILTER, thread, index, steps);
+        if (count < 0)
+            return index > 0 || shares_our_filters(thread);
+        uint32_t action = evaluate(steps, (size_t)count, &call) & SECCOMP_RET_ACTION_FULL;
+        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+            return false;
+    }
+}

@@ -6,3 +6,6 @@
 
 // `thread` is stopped, and traced by the caller.
 bool sandbox_check(const Target *target, pid_t thread, Error *error);
+
+// Whether the stopped thread is known to be allowed restart_syscall.
+bool sandbox_allows_restart(pid_t thread);

@@ -125,6 +125,13 @@ TraceeStop tracee_stop(Tracee *tracee, pid_t thread, uint64_t deadline) {
     return TRACEE_STOPPED;
 }
 
+void tracee_avoid_restart_call(Tracee *tracee) {
+    if (failure_of(&tracee->registers) != RESTART_WITH_BLOCK)
+        return;
+    tracee->registers.rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+    trace(tracee, PTRACE_SETREGS, 0, &tracee->registers);
+}
+
 uint64_t tracee_find_sigreturn(const Remote *remote, const RemoteModule *libc) {
     // mov $SYS_rt_sigreturn, %rax; syscall
     static const uint8_t code[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
@@ -209,6 +216,9 @@ static struct user_regs_struct registers_at(const Tracee *tracee, uint64_t code,
 // Between calls, the thread stands just before its sigreturn.
 static bool park(const Tracee *tracee) {
     struct user_regs_struct registers = registers_at(tracee, tracee->sigreturn, tracee->frame + 8);
+    // At the entry of that sigreturn, another call takes its place. A seccomp filter would see the
+    // usual -1 for none, and might kill the process for it.
+    registers.orig_rax = SYS_getpid;
     return trace(tracee, PTRACE_SETREGS, 0, &registers);
 }
 

@@ -40,6 +40,8 @@ typedef struct {
 TraceeStop tracee_stop(Tracee *tracee, pid_t thread, uint64_t deadline);
 // Whether the stop interrupted a wait, which will start again.
 bool tracee_was_blocked(const struct user_regs_struct *registers);
+// Makes an interrupted sleep start over, where it would go on by the system call restart_syscall.
+void tracee_avoid_restart_call(Tracee *tracee);
 
 // Readies a stopped thread for calls, with its signals held back. `sigreturn` is from
 // tracee_find_sigreturn. The caller may use `scratch_size` bytes at `scratch` on its stack.
