@@ -1,11 +1,6 @@
 # The library that runs inside the profiled program. It needs only the C library.
-add_library(heaptape-agent SHARED
-  events.c ring.c session.c strings.c thread.c
-  unwind/cfi.c unwind/expression.c unwind/full.c unwind/rules.c unwind/unwind.c
-  linux/annotations.c linux/attach.c linux/notes.c linux/patch.c linux/takeover.c
-  linux/bindings.c linux/connection.c linux/dynamic.c linux/entry_points.c linux/exec.c
-  linux/malloc.c linux/modules.c linux/process.c linux/redirect.c linux/shell.c linux/startup.c
-  linux/system.c linux/threads.c linux/thunks.S linux/unmount.c linux/verify.c
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+add_library(heaptape-agent SHARED ${sources}
   ../wire/linux/environment.c ../wire/linux/mapping.c ../wire/linux/program.c
   ../wire/linux/time_offset.c)
 heaptape_common(heaptape-agent)

@@ -27,7 +27,7 @@ static ALWAYS_INLINE void send_allocation(AgentThread *thread, WireKind kind, ui
     }
 }
 
-void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
+void events_send_allocation(uintptr_t block, size_t size, const uintptr_t *frame) {
     AgentThread *thread = thread_enter();
     if (UNLIKELY(!thread))
         return;
@@ -35,7 +35,7 @@ void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
     thread_leave(thread);
 }
 
-void events_allocate_named(AgentThread *thread, uintptr_t block, size_t size,
-                           const uintptr_t *frame) {
-    send_allocation(thread, WIRE_NAMED_ALLOCATE, block, size, frame);
+void events_write_allocation(AgentThread *thread, WireKind kind, uintptr_t block, size_t size,
+                             const uintptr_t *frame) {
+    send_allocation(thread, kind, block, size, frame);
 }

@@ -2,15 +2,20 @@
 // take no lock, make no system call and touch only this thread's memory.
 #pragma once
 
-#include "agent/thread.h"
+#include "agent/sampler.h"
+
+void events_send_allocation(uintptr_t block, size_t size, const uintptr_t *frame);
 
 // Call it after the allocator has returned the block. `frame` is the frame pointer of the function
 // that the program called: it points at the caller's frame pointer and the return address.
-void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame);
+static ALWAYS_INLINE void events_allocate(uintptr_t block, size_t size, const uintptr_t *frame) {
+    if (session.sample_interval == 0 || sampler_choose(block, size))
+        events_send_allocation(block, size, frame);
+}
 
-// The same in a named heap, for a thread that has been entered.
-void events_allocate_named(AgentThread *thread, uintptr_t block, size_t size,
-                           const uintptr_t *frame);
+// Sends a WIRE_NAMED_ALLOCATE or a WIRE_MAP, for a thread that has been entered. Never sampled.
+void events_write_allocation(AgentThread *thread, WireKind kind, uintptr_t block, size_t size,
+                             const uintptr_t *frame);
 
 static ALWAYS_INLINE void events_write_short(AgentThread *thread, WireKind kind, uintptr_t value) {
     uint64_t *record = ring_reserve(&thread->ring, 2);
@@ -31,15 +36,22 @@ static ALWAYS_INLINE void events_send_short(WireKind kind, uintptr_t value) {
 
 // Call it before the allocator gets the block.
 static ALWAYS_INLINE void events_free(uintptr_t block) {
-    events_send_short(WIRE_FREE, block);
+    if (session.sample_interval == 0 || sampler_forget(block))
+        events_send_short(WIRE_FREE, block);
 }
 
 // These bracket a call that may or may not free the block. Another thread can be given the same
 // address before the call returns, and the collector must know whose block it was.
-static ALWAYS_INLINE void events_resize_begin(uintptr_t block) {
-    events_send_short(WIRE_RESIZE_BEGIN, block);
+// The first returns whether the second is needed.
+static ALWAYS_INLINE bool events_resize_begin(uintptr_t block) {
+    bool recorded = block && (session.sample_interval == 0 || sampler_forget(block));
+    if (recorded)
+        events_send_short(WIRE_RESIZE_BEGIN, block);
+    return recorded;
 }
 
-static ALWAYS_INLINE void events_resize_end(bool freed) {
+static ALWAYS_INLINE void events_resize_end(uintptr_t block, bool freed) {
+    if (UNLIKELY(!freed && session.sample_interval != 0))
+        sampler_remember(block);
     events_send_short(WIRE_RESIZE_END, freed);
 }

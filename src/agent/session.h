@@ -24,7 +24,8 @@ typedef struct {
     // A process can join one recording after another, and a thread may sleep through the change.
     _Atomic uint32_t generation; // counts them
     _Atomic uint32_t recording;  // the generation, or 0 while nothing records
-    bool use_cycles, verify_stacks;
+    bool use_cycles, verify_stacks, record_mappings;
+    uint64_t sample_interval;             // as in the header
     const volatile char *single_threaded; // nonzero while no second thread can exist
     _Atomic uint32_t last_epoch;
 } Session;

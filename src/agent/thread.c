@@ -19,7 +19,7 @@ enum {
 #define NO_EPOCH UINT32_MAX
 
 _Thread_local ThreadLocal thread_local_state
-    __attribute__((tls_model("initial-exec"))) = {.epoch = NO_EPOCH};
+    __attribute__((tls_model("initial-exec"))) = {.epoch = NO_EPOCH, .sampler_epoch = NO_EPOCH};
 
 // Guarded by the process's lock.
 static AgentThread *threads, *probe;

@@ -20,6 +20,8 @@ typedef struct {
     uint32_t epoch;                  // `thread` is ready while this is the process's
     uint32_t process;                // the key that `thread` records under
     uint32_t generation;             // of the recording that gave out that key
+    uint32_t sampler_epoch;          // in which `bytes_to_sample` was drawn
+    uint64_t bytes_to_sample;
 } ThreadLocal;
 
 extern _Thread_local ThreadLocal thread_local_state __attribute__((tls_model("initial-exec")));

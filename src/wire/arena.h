@@ -12,12 +12,14 @@
 #include <stdint.h>
 
 enum {
-    WIRE_VERSION = 1,
+    WIRE_VERSION = 2,
     WIRE_HEADER_SIZE = 64 << 10,
     WIRE_RING_SIZE = 4 << 20,
     WIRE_MAX_RINGS = 32768,
     WIRE_KNOWN_MODULES = 1024
 };
+
+#define WIRE_NO_HEAP UINT64_MAX
 
 typedef enum {
     WIRE_RECORDING,
@@ -47,6 +49,8 @@ typedef struct {
     uint32_t clock;
     uint32_t follow_children;
     uint32_t verify_stacks;
+    uint32_t record_mappings;
+    uint64_t sample_interval; // the mean bytes between samples; 0 for every block, or WIRE_NO_HEAP
     _Atomic uint32_t state;
     _Atomic uint32_t losses;
     _Atomic uint32_t last_process; // each process takes the next number as its key

@@ -36,7 +36,8 @@ typedef enum {
     WIRE_MESSAGE,
     WIRE_WRAP,
     WIRE_NAMED_ALLOCATE, // as the plain ones, in the heap of the last WIRE_USE_HEAP
-    WIRE_NAMED_FREE
+    WIRE_NAMED_FREE,
+    WIRE_MAP // as an allocation, of the kind in the last WIRE_MAPPING; replaces what it overlaps
 } WireKind;
 
 enum {
@@ -59,6 +60,7 @@ typedef enum {
     WIRE_TAG_POP,     // nothing
     WIRE_USE_HEAP,    // nothing; name
     WIRE_RESET_HEAP,  // nothing; name
+    WIRE_MAPPING,     // WireMapping
     WIRE_MESSAGE_TYPES
 } WireMessage;
 
@@ -88,6 +90,26 @@ typedef struct {
     uint32_t build_id_size;
     uint8_t build_id[WIRE_MAX_BUILD_ID];
 } WireModule;
+
+typedef enum {
+    WIRE_MAPPED_ANONYMOUS,
+    WIRE_MAPPED_ALLOCATOR, // by an allocator, to hand out as blocks
+    WIRE_MAPPED_FILE,
+    WIRE_MAPPED_SHARED, // without a file
+    WIRE_MAPPED_STACK,
+    WIRE_MAPPED_KINDS,
+    WIRE_MAPPED_AS_BEFORE = 256 // a flag: the kind of the mapping at `address`, if that is known
+} WireMappedKind;
+
+// Sent after a call that has changed the address space. Whatever that mapped follows as a WIRE_MAP.
+typedef struct {
+    uint64_t address, size; // what it unmapped; the size may be 0
+    // A stamp from before the call. Another thread may have been given the range since, and have
+    // said so first: only older mappings are gone.
+    uint64_t since;
+    uint32_t kind;
+    uint32_t reserved;
+} WireMapping;
 
 // Why a program cannot be recorded.
 typedef enum {

@@ -27,14 +27,15 @@ static void hook(unsigned what, const char *name, const void *block, size_t size
         [HEAPTAPE_TAG_POP_] = WIRE_TAG_POP, [HEAPTAPE_ALLOC_] = WIRE_USE_HEAP,
         [HEAPTAPE_FREE_] = WIRE_USE_HEAP,   [HEAPTAPE_RESET_] = WIRE_RESET_HEAP};
     if (what == 0 || what >= COUNT_OF(messages) || (what == HEAPTAPE_MARK_ && !name) ||
-        (messages[what] == WIRE_USE_HEAP && !block))
+        (messages[what] == WIRE_USE_HEAP && (!block || session.sample_interval == WIRE_NO_HEAP)))
         return;
     AgentThread *thread = thread_enter();
     if (!thread)
         return;
     send_name(thread, messages[what], name);
     if (what == HEAPTAPE_ALLOC_)
-        events_allocate_named(thread, (uintptr_t)block, size, __builtin_frame_address(0));
+        events_write_allocation(thread, WIRE_NAMED_ALLOCATE, (uintptr_t)block, size,
+                                __builtin_frame_address(0));
     else if (what == HEAPTAPE_FREE_)
         events_write_short(thread, WIRE_NAMED_FREE, (uintptr_t)block);
     thread_leave(thread);

@@ -67,19 +67,21 @@ static bool free_visited(const void *heap, const void *area, void *block, size_t
     return true;
 }
 
-static void record_before(const Binding *binding, uintptr_t old) {
+// Returns whether a resize has begun.
+static bool record_before(const Binding *binding, uintptr_t old) {
     typedef bool Visit(uintptr_t heap, bool blocks, __typeof__(free_visited) *visitor, void *);
     if (binding->entry->kind == ENTRY_FREE)
         events_free(old);
     else if (binding->entry->kind != ENTRY_DESTROY_HEAP)
-        events_resize_begin(old);
+        return events_resize_begin(old);
     else if (binding->visit_blocks)
         ((Visit *)binding->visit_blocks)(old, true, free_visited, NULL);
+    return false;
 }
 
 // Ends a resize, and returns the new block, if there is one.
 static uintptr_t record_after(EntryKind kind, const uintptr_t arguments[6], uintptr_t old,
-                              uintptr_t result, size_t *size) {
+                              bool resizing, uintptr_t result, size_t *size) {
     bool freed = result != 0;
     switch (kind) {
     case ENTRY_FREE:
@@ -101,8 +103,8 @@ static uintptr_t record_after(EntryKind kind, const uintptr_t arguments[6], uint
     default:
         break;
     }
-    if (old)
-        events_resize_end(freed);
+    if (resizing)
+        events_resize_end(old, freed);
     return result;
 }
 
@@ -111,8 +113,7 @@ uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uin
     const EntryPoint *entry = binding->entry;
     Call call = call_enter(&binding->target, frame[1]);
     uintptr_t old = entry->block ? arguments[entry->block - 1] : 0;
-    if (old && call.counts)
-        record_before(binding, old);
+    bool resizing = old && call.counts && record_before(binding, old);
     // A heap is itself a block, which the allocator made and now frees through its entry points.
     if (entry->kind == ENTRY_DESTROY_HEAP)
         call_leave(call);
@@ -120,7 +121,7 @@ uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uin
     call_leave(call);
     if (call.counts) {
         size_t size = requested_size(entry, arguments);
-        uintptr_t block = record_after(entry->kind, arguments, old, result, &size);
+        uintptr_t block = record_after(entry->kind, arguments, old, resizing, result, &size);
         if (block)
             events_allocate(block, size, frame);
     }

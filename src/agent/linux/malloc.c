@@ -104,11 +104,10 @@ AGENT_EXPORT void *calloc(size_t count, size_t size) {
 
 AGENT_EXPORT void *realloc(void *old, size_t size) {
     Call call = enter(&next.realloc, CALLER);
-    if (old && call.counts)
-        events_resize_begin((uintptr_t)old);
+    bool recorded = call.counts && events_resize_begin((uintptr_t)old);
     void *block = ((void *(*)(void *, size_t))next.realloc.function)(old, size);
-    if (old && call.counts)
-        events_resize_end(block || size == 0);
+    if (recorded)
+        events_resize_end((uintptr_t)old, block || size == 0);
     return leave(call, block, size, FRAME);
 }
 
@@ -116,11 +115,10 @@ AGENT_EXPORT void *reallocarray(void *old, size_t count, size_t size) {
     Call call = enter(&next.reallocarray, CALLER);
     size_t total;
     bool overflows = __builtin_mul_overflow(count, size, &total);
-    if (old && call.counts)
-        events_resize_begin((uintptr_t)old);
+    bool recorded = call.counts && events_resize_begin((uintptr_t)old);
     void *block = ((void *(*)(void *, size_t, size_t))next.reallocarray.function)(old, count, size);
-    if (old && call.counts)
-        events_resize_end(block || (total == 0 && !overflows));
+    if (recorded)
+        events_resize_end((uintptr_t)old, block || (total == 0 && !overflows));
     return leave(call, block, total, FRAME);
 }
 
