@@ -60,6 +60,9 @@ HEAPTAPE_API HeaptapeResult *heaptape_run(HeaptapeTape *tape, const HeaptapeQuer
                                           HeaptapeProgress *progress, void *context);
 HEAPTAPE_API void heaptape_result_free(HeaptapeResult *result);
 
+/* True if the tape was sampled, so that the figures are scaled to estimate the true ones. */
+HEAPTAPE_API bool heaptape_estimated(const HeaptapeResult *result);
+
 /* The sum of all rows. It has figures, but neither keys nor a stack. */
 HEAPTAPE_API HeaptapeRow *heaptape_total(HeaptapeResult *result);
 /* Counts from 0, largest first, and returns NULL after the last. */

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/report_request.h"
+#include "query/history.h"
 
 #include <string.h>
 
@@ -112,7 +113,32 @@ typedef struct {
     Tape *tape;
     HeaptapeResult *answer;
     QueryFigures forgiven;
+    QueryFigures total;
 } Measured;
+
+// The leaks are on every tape. The peak and the allocations need the history, or its totals.
+static bool find_total(const Request *request, Measured *measured, Error *error) {
+    const QueryResult *result = &measured->answer->result;
+    const Report *report = &request->check.report;
+    bool peak = request->given[MAX_PEAK] || request->given[BASELINE];
+    measured->total = result->tally.total;
+    if (!peak && !request->given[MAX_ALLOCATIONS])
+        return true;
+    if (tape_start(measured->tape).time > 0 && !report->query->filter.from)
+        return error_set(error,
+                         "this ring lacks the peak and the allocations of its first %s. To "
+                         "check what it holds, add --from start.",
+                         units_time(tape_start(measured->tape).time).text);
+    if (!tape_catalog_lacks_history(result->catalog))
+        return true;
+    HistoryTotals totals = history_totals(result->catalog, result->table);
+    if (report_has_selection(report))
+        return history_require(result->catalog, "the peak or the allocations of a selection",
+                               error);
+    measured->total.of[QUERY_PEAK] = totals.peak;
+    measured->total.of[QUERY_COUNT] = totals.allocations;
+    return !peak || totals.has_peak || history_require(result->catalog, "the peak", error);
+}
 
 static bool measure(Request *request, const char *path, Measured *measured, Error *error) {
     Check *check = &request->check;
@@ -127,10 +153,14 @@ static bool measure(Request *request, const char *path, Measured *measured, Erro
     if (request->suppressions.count > 0)
         measured->forgiven = query_forgive_leaks(&measured->answer->result, check->report.query,
                                                  &request->suppressions);
-    if (!tape_catalog_complete(tape_catalog(measured->tape)))
+    if (!find_total(request, measured, error))
+        return query_options_blame(path, error);
+    const QueryResult *result = &measured->answer->result;
+    if (!tape_catalog_complete(result->catalog))
         ARRAY_PUSH(check->faults,
                    memory_format("%s is incomplete, so its figures prove nothing.", path));
-    else if (tape_end(measured->tape).block == 0)
+    else if (tape_end(measured->tape).block == 0 &&
+             history_totals(result->catalog, result->table).allocations == 0)
         ARRAY_PUSH(check->faults, memory_format("%s is empty: it holds no allocation.", path));
     return true;
 }
@@ -162,7 +192,9 @@ static int judge(Request *request, const Measured *tape, const Measured *baselin
     report->suppressed.of[QUERY_SIZE] = tape->forgiven.of[QUERY_LEAKED];
     report_request_attach(report, &tape->answer->result);
     const QueryResult *old = baseline->answer ? &baseline->answer->result : NULL;
-    set_limits(request, &report->result->tally.total, old ? &old->tally.total : NULL);
+    set_limits(request, &tape->total, old ? &baseline->total : NULL);
+    check->lacks_history = tape_catalog_lacks_history(report->result->catalog) ||
+                           (old && tape_catalog_lacks_history(old->catalog));
     if (old)
         diff_build(&check->diff, (const QueryResult *[]){report->result, old},
                    (const char *[]){report->path, check->baseline_path}, report->query);

@@ -21,6 +21,7 @@ typedef struct {
     double percent;
     ARRAY_OF(CheckLimit) limits;
     ARRAY_OF(char *) faults; // why the check fails whatever the figures
+    bool lacks_history;      // either tape: then only leaks have stacks to blame
     Diff diff;               // the tape minus the baseline, if there is one
 } Check;
 

@@ -23,6 +23,10 @@ static Report report_of_warnings(Check *check) {
     return report;
 }
 
+static bool can_blame(const Check *check, const CheckLimit *limit) {
+    return !check->lacks_history || limit->column == QUERY_LEAKED;
+}
+
 // The rows that add to a limit's figure, or to its growth. They borrow from the check's, which
 // they sort, and live in `storage`.
 static Report report_of_blame(Check *check, const CheckLimit *limit, QueryResult *storage) {
@@ -35,6 +39,8 @@ static Report report_of_blame(Check *check, const CheckLimit *limit, QueryResult
     while (!is_one_tree && grouping->rows.count > 0 &&
            (int64_t)grouping->rows.items[grouping->rows.count - 1].figures.of[limit->column] <= 0)
         grouping->rows.count--;
+    if (!can_blame(check, limit))
+        grouping->rows.count = 0;
     report.result = storage;
     report.difference = limit->relative;
     report.query->sort = limit->column;
@@ -81,7 +87,9 @@ static void print_blame(Check *check, const CheckLimit *limit) {
              limit->column == QUERY_PEAK     ? "the peak"
              : limit->column == QUERY_LEAKED ? "the leaks"
                                              : "the allocations");
-    if (report.view == REPORT_SITES) {
+    if (!can_blame(check, limit)) {
+        printf("\n%s: unknown without the history. Record without --live to see it.\n", title);
+    } else if (report.view == REPORT_SITES) {
         report_print_ranking(&report, limit->column, title, false);
     } else {
         printf("\n%s\n", title);
@@ -99,7 +107,7 @@ static void print_notes(const Check *check) {
     if (report->query->runtime_apart && total->of[QUERY_RUNTIME] > 0)
         layout_paragraph(report->width, "Note: ", "--ignore-runtime took %s off the leaks.",
                          units_size(total->of[QUERY_RUNTIME]).text);
-    if (report->result->tally.cells.count == 0 && check->faults.count == 0)
+    if (report->result->tally.cells.count == 0 && check->faults.count == 0 && !check->lacks_history)
         layout_paragraph(report->width, "Note: ", "No blocks are selected.");
     for (size_t index = 0; index < check->limits.count; index++) {
         const CheckLimit *limit = &check->limits.items[index];

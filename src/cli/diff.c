@@ -105,7 +105,8 @@ static bool open_tapes(Comparison *comparison, Error *error) {
     }
     newer->path = older->path;
     newer->tape = older->tape;
-    return moment_find_window(older->tape, older->moment, newer->moment, &(Window){0}, error);
+    return query_select_table(older->tape, comparison->report.query, error) &&
+           moment_find_window(older->tape, older->moment, newer->moment, &(Window){0}, error);
 }
 
 // The empty window at a moment selects the blocks that are alive then, and is quick to answer.
@@ -147,7 +148,8 @@ static void print_side(const Report *report, const char *label, const Side *side
     char *moment = report_moment_name(side->moment, tally->window.to.time);
     layout_paragraph(
         report->width, label, "%s in %s, at %s of %s", units_size(tally->total.of[QUERY_SIZE]).text,
-        report_amount(tally->total.of[QUERY_COUNT], "block", "blocks").text, moment, side->path);
+        report_blocks(&(Report){.query = report->query}, &tally->total, QUERY_COUNT).text, moment,
+        side->path);
     free(moment);
 }
 
@@ -158,6 +160,7 @@ static void print_text(const Comparison *comparison) {
     const Side *newer = &comparison->sides[MERGE_NEW];
     if (!newer->all_leaks && strcmp(newer->moment, "end") == 0 &&
         newer->tape != comparison->sides[MERGE_OLD].tape &&
+        tape_catalog(newer->tape)->settings.extent != TAPE_SNAPSHOT &&
         tape_catalog(newer->tape)->processes.count > 1)
         layout_paragraph(report->width, "Note: ",
                          "Processes that ended before the last one hold nothing at the end. "

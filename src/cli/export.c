@@ -118,6 +118,10 @@ static void show_writing(void *path, double done) {
 static void tell_outcome(const Export *export, const QueryResult *result) {
     for (size_t index = 0; index < result->catalog->warnings.count; index++)
         console_say("warning: %s", result->catalog->warnings.items[index].text);
+    if (query_sample_interval(result) != 0)
+        console_say("these figures are estimates, from samples.");
+    if (tape_catalog_lacks_history(result->catalog))
+        console_say("the tape holds only the blocks that were alive at its end, and so does this.");
     if (*export->note)
         console_say("%s", export->note);
     uint64_t count = result->tally.total.of[QUERY_COUNT];

@@ -5,7 +5,6 @@
 #include "cli/options.h"
 #include "record/control.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const OptionTable option_table = {
@@ -22,12 +21,11 @@ static const OptionTable option_table = {
 
 static bool make_request(const char *pid, const char *label, ControlRequest *request,
                          Error *error) {
-    unsigned long long number = strtoull(pid, NULL, 10);
-    if (pid[strspn(pid, "0123456789")] || number == 0 || number > INT32_MAX)
-        return error_set(error, "'%s' is not a process id. Write: heaptape mark PID LABEL.", pid);
+    *request = (ControlRequest){.verb = CONTROL_MARK};
+    if (!options_parse_pid(&option_table, pid, &request->pid, error))
+        return false;
     if (!*label || strlen(label) > WIRE_MAX_LABEL)
         return error_set(error, "a label must have 1 to %d bytes.", WIRE_MAX_LABEL);
-    *request = (ControlRequest){.verb = CONTROL_MARK, .pid = (uint32_t)number};
     memcpy(request->label, label, strlen(label));
     return true;
 }
@@ -42,7 +40,7 @@ static bool is_taken(const char *label) {
 static bool mark(const char *pid, const char *label, Error *error) {
     ControlRequest request;
     ControlReply reply;
-    if (!make_request(pid, label, &request, error) || !control_ask(&request, &reply, error))
+    if (!make_request(pid, label, &request, error) || !control_ask(&request, -1, &reply, error))
         return false;
     console_say("marked '%s' at %s.", label, units_time(reply.time).text);
     if (is_taken(label))

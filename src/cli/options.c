@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -113,4 +114,12 @@ int options_next(OptionReader *reader, const char **value, Error *error) {
     }
     refuse(reader, argument, error);
     return OPTION_ERROR;
+}
+
+bool options_parse_pid(const OptionTable *table, const char *text, uint32_t *pid, Error *error) {
+    unsigned long long number = strtoull(text, NULL, 10);
+    *pid = (uint32_t)number;
+    return (!text[strspn(text, "0123456789")] && number > 0 && number <= INT32_MAX) ||
+           error_set(error, "'%s' is not a process id. See 'heaptape %s --help'.", text,
+                     table->command);
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     const char *name;  // "--output"
@@ -52,3 +53,5 @@ enum {
 // `--name=VALUE`, `-n VALUE` and `-nVALUE`. Abbreviations are refused: a new option would break
 // them.
 int options_next(OptionReader *reader, const char **value, Error *error);
+
+bool options_parse_pid(const OptionTable *table, const char *text, uint32_t *pid, Error *error);

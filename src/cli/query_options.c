@@ -23,7 +23,7 @@ static const Option options[] = {
     {"--thread", 0, "WHO,...", "The same for threads."},
     {"--heap", 0, "NAME,...", "The same for heaps."},
     {"--tag", 0, "NAME,...", "The same for tags."},
-    {"--table", 0, "TABLE", "heap, the default and this version's only table."},
+    {"--table", 0, "TABLE", "heap (the default), or vm for mappings."},
     {"--suppressions", 0, "FILE", "Drop the leaks that match a line leak:PATTERN."},
     {"--wrapper", 0, "REGEX",
      "Functions that allocate for their callers, which\nthen count as the sites. Repeatable."},

@@ -72,10 +72,10 @@ static void show(const Report *report) {
 }
 
 static bool ask_and_show(Report *report, Error *error) {
-    if (report->blocks &&
-        !query_require(tape_catalog(report->tape), TAPE_LACKS_LIFETIMES, "single blocks", error))
+    const TapeCatalog *catalog = tape_catalog(report->tape);
+    if (report->blocks && !query_require(catalog, TAPE_LACKS_LIFETIMES, "single blocks", error))
         return false;
-    report->query->runtime_apart = is_summary(report);
+    report->query->runtime_apart = is_summary(report) && catalog->settings.extent != TAPE_SNAPSHOT;
     report->query->timeline_steps = is_summary(report) ? report_chart_steps(report->width) : 0;
     HeaptapeResult *answer = query_options_run(report->tape, report->path, report->handle, error);
     if (!answer)

@@ -61,8 +61,11 @@ void report_print_csv(const Report *report);
 
 // Says which window and filters apply, if any.
 void report_print_selection(const Report *report);
+// A ring always has one.
 bool report_has_window(const Report *report);
 bool report_has_filter(const Report *report);
+// Either, as given by the user.
+bool report_has_selection(const Report *report);
 
 // How many steps the timeline needs at this width.
 size_t report_chart_steps(size_t width);
@@ -89,6 +92,8 @@ UnitsText report_figure(const Report *report, const QueryFigures *figures, Query
 UnitsText report_value(uint64_t value, QueryColumn column, bool is_change);
 // "45%", but "<1%" and ">99%" where rounding would mislead.
 UnitsText report_percent(uint64_t part, uint64_t whole);
+// "block" or "mapping".
+const char *report_noun(const Report *report);
 // "1 block" or "1,024 blocks", as a value for printf.
 typedef struct {
     char text[64];

@@ -10,6 +10,7 @@
 
 enum {
     SIZE,
+    COPIES,
     ALLOCATED,
     FREED,
     LIFETIME,
@@ -23,13 +24,14 @@ enum {
 static const struct {
     const char *name;
     int width; // negative to align left
-} columns[COLUMN_COUNT] = {{"size", 8},  {"allocated", 9}, {"freed", 7},    {"lifetime", 8},
-                           {"type", -4}, {"thread", -22},  {"address", -14}};
+} columns[COLUMN_COUNT] = {{"size", 8},     {"copies", 7}, {"allocated", 9}, {"freed", 7},
+                           {"lifetime", 8}, {"type", -4},  {"thread", -22},  {"address", -14}};
 
 typedef struct {
     const Report *report;
     bool shown[COLUMN_COUNT];
     size_t used;
+    uint64_t count; // of the blocks that those shown stand for
 } Listing;
 
 typedef struct {
@@ -57,7 +59,9 @@ static Listing choose_columns(const Report *report) {
     Listing listing = {.report = report};
     for (int column = 0; column < COLUMN_COUNT; column++) {
         size_t width = (size_t)abs(columns[column].width) + 2;
-        if (column != SIZE && listing.used + width + ROOM_FOR_SITE > report->width)
+        if (column == COPIES && !report->result->selection.has_copies)
+            continue;
+        if (column > COPIES && listing.used + width + ROOM_FOR_SITE > report->width)
             break;
         listing.shown[column] = !(column == THREAD && lacks & TAPE_LACKS_THREADS) &&
                                 !(column == ADDRESS && lacks & TAPE_LACKS_ADDRESSES);
@@ -93,11 +97,13 @@ static void print_origin(const Listing *listing, uint32_t stack) {
 }
 
 static bool print_block(void *context, const QueryBlock *block) {
-    const Listing *listing = context;
+    Listing *listing = context;
+    listing->count += block->copies;
     char *thread = report_owner_name(listing->report, QUERY_KEY_THREAD, block->thread);
     char address[24];
     snprintf(address, sizeof address, "0x%" PRIx64, block->address);
-    print_cell(listing, SIZE, units_size(block->size).text);
+    print_cell(listing, SIZE, units_size(block->size / block->copies).text);
+    print_cell(listing, COPIES, units_count(block->copies).text);
     print_cell(listing, ALLOCATED, units_time(block->born).text);
     print_cell(listing, FREED,
                block->freed_by == TAPE_NONE ? "never" : units_time(block->ended).text);
@@ -119,7 +125,7 @@ void report_print_blocks(const Report *report) {
     const QueryFigures *total = &report->result->tally.total;
     print_cell(&listing, SIZE, units_size(total->of[QUERY_SIZE]).text);
     printf("total, in %s\n", report_blocks(report, total, QUERY_COUNT).text);
-    if (report->top < total->of[QUERY_COUNT])
+    if (listing.count < total->of[QUERY_COUNT])
         layout_paragraph(report->width, "", "%s of them shown; --top 0 shows all.",
-                         units_count(report->top).text);
+                         units_count(listing.count).text);
 }

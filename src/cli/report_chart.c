@@ -2,6 +2,7 @@
 #include "cli/report.h"
 
 #include "cli/layout.h"
+#include "query/history.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -78,7 +79,8 @@ static void print_legend(const Report *report, const TapeMark *const *named, siz
     for (size_t index = 0; index < count; index++) {
         size_t used = strlen(legend);
         snprintf(legend + used, sizeof legend - used, "%s%zu %.64s (%s)", index ? ", " : "",
-                 index + 1, named[index]->label, units_time(named[index]->position.time).text);
+                 index + 1, named[index]->label,
+                 units_time(named[index]->positions[TAPE_HEAP].time).text);
     }
     layout_paragraph(report->width, "            ", "%s%s%s", legend,
                      strchr(signs, '+') ? ", + another" : "",
@@ -94,11 +96,11 @@ static void print_marks(const Report *report) {
     memset(signs, ' ', tally->heap.steps);
     for (size_t index = 0; index < catalog->marks.count; index++) {
         const TapeMark *mark = &catalog->marks.items[index];
-        if (mark->position.time < tally->window.from.time ||
-            mark->position.time > tally->window.to.time)
+        if (mark->positions[TAPE_HEAP].time < tally->window.from.time ||
+            mark->positions[TAPE_HEAP].time > tally->window.to.time)
             continue;
         while (step + 1 < tally->heap.steps &&
-               mark->position.time >= timeline_end_of_step(&tally->heap, step))
+               mark->positions[TAPE_HEAP].time >= timeline_end_of_step(&tally->heap, step))
             step++;
         char sign = mark_sign(mark, named, &count);
         signs[step] = (char)(signs[step] == ' ' || signs[step] == sign ? sign : '*');
@@ -109,17 +111,38 @@ static void print_marks(const Report *report) {
     print_legend(report, named, count, signs);
 }
 
-void report_print_charts(const Report *report) {
-    const Timeline *heap = &report->result->tally.heap, *resident = &report->result->resident;
-    if (heap->peak == 0 && resident->peak == 0)
+static void print_all(const Report *report, const Timeline *heap, const char *name) {
+    const Timeline *resident = &report->result->resident;
+    bool has_resident =
+        resident->peak > 0 && report->result->catalog->settings.extent != TAPE_SNAPSHOT;
+    if (heap->peak == 0 && !has_resident)
         return;
-    putchar('\n');
-    if (heap->peak > 0)
-        print_chart(heap, "heap", HEAP_ROWS);
-    if (heap->peak > 0 && resident->peak > 0)
+    if (heap->peak > 0) {
         putchar('\n');
-    if (resident->peak > 0)
+        if (heap == &report->result->tally.heap &&
+            tape_catalog_lacks_history(report->result->catalog))
+            layout_paragraph(report->width, "",
+                             "When the bytes that are still alive were allocated");
+        print_chart(heap, name, HEAP_ROWS);
+    }
+    if (has_resident) {
+        putchar('\n');
         print_chart(resident, "resident", RESIDENT_ROWS);
+    }
     print_time_axis(heap);
     print_marks(report);
+}
+
+void report_print_charts(const Report *report) {
+    const QueryResult *result = report->result;
+    const char *name = result->table == TAPE_VM ? "mapped" : "heap";
+    if (result->catalog->settings.extent != TAPE_LIVE || report_has_selection(report)) {
+        print_all(report, &result->tally.heap, name);
+        return;
+    }
+    Timeline levels;
+    timeline_init(&levels, 0, result->catalog->duration, result->tally.heap.steps);
+    history_draw_levels(&levels, result->catalog, result->table);
+    print_all(report, &levels, name);
+    timeline_free(&levels);
 }

@@ -64,7 +64,7 @@ static void choose_columns(Grid *grid) {
         return;
     add_column(grid, QUERY_SIZE);
     add_column(grid, QUERY_COUNT);
-    if (grid->report->difference)
+    if (grid->report->difference || tape_catalog_lacks_history(grid->report->result->catalog))
         return;
     if (report_has_window(grid->report) || query_has_key(&query->keys, QUERY_KEY_TYPE))
         add_column(grid, QUERY_IMPACT);

@@ -1,7 +1,9 @@
 // The answer as JSON, around its rows. docs/report.md lists the keys.
 #include "cli/report.h"
 
+#include "cli/fields.h"
 #include "cli/json.h"
+#include "query/history.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,7 +32,7 @@ static void print_warnings(const QueryResult *result) {
 void report_print_json_start(const Report *report) {
     printf("{\n  \"complete\": %s,\n",
            json_boolean(tape_catalog_complete(report->result->catalog)));
-    puts("  \"estimated\": false,");
+    printf("  \"estimated\": %s,\n", json_boolean(query_sample_interval(report->result) != 0));
     print_warnings(report->result);
 }
 
@@ -39,9 +41,28 @@ static void print_marks(const TapeCatalog *catalog) {
     for (size_t index = 0; index < catalog->marks.count; index++) {
         fputs(index ? ", {\"label\": " : "{\"label\": ", stdout);
         json_print_string(catalog->marks.items[index].label);
-        printf(", \"time_us\": %" PRIu64 "}", catalog->marks.items[index].position.time);
+        printf(", \"time_us\": %" PRIu64 "}",
+               catalog->marks.items[index].positions[TAPE_HEAP].time);
     }
     puts("],");
+}
+
+static void print_recorded(const QueryResult *result) {
+    const TapeSettings *settings = &result->catalog->settings;
+    HistoryTotals totals = history_totals(result->catalog, result->table);
+    bool known = tape_catalog_lacks_history(result->catalog);
+    Fields fields = {.format = FIELDS_JSON};
+    fputs("  \"recorded\": ", stdout);
+    fields_begin(&fields);
+    fields_text(&fields, "extent", tape_extent_name(settings->extent));
+    fields_text(&fields, "cause", settings->cause);
+    fields_number(&fields, "sample_interval", settings->sample_interval, settings->sample_interval);
+    fields_number(&fields, "allocations", totals.allocations, known);
+    fields_number(&fields, "bytes", totals.bytes, known);
+    fields_number(&fields, "peak", totals.peak, totals.has_peak);
+    fields_number(&fields, "peak_time_us", totals.peak_time, totals.has_peak);
+    fields_end(&fields);
+    puts(",");
 }
 
 void report_print_json_recording(const Report *report) {
@@ -65,6 +86,7 @@ void report_print_json_recording(const Report *report) {
            result->tally.window.from.time, result->tally.window.to.time);
     printf("  \"suppressed\": {\"count\": %" PRIu64 ", \"size\": %" PRIu64 "},\n",
            report->suppressed.of[QUERY_COUNT], report->suppressed.of[QUERY_SIZE]);
+    print_recorded(result);
     print_marks(catalog);
 }
 

@@ -205,6 +205,8 @@ void report_print_csv(const Report *report) {
         console_say("%s%s",
                     catalog->warnings.items[index].gap ? "these figures are incomplete: " : "",
                     catalog->warnings.items[index].text);
+    if (query_sample_interval(report->result) != 0)
+        console_say("these figures are estimates, from samples.");
     Records records = {.report = report, .fields.format = FIELDS_CSV_NAMES};
     if (report->view == REPORT_BLOCKS)
         put_block(&records, &(QueryBlock){0});

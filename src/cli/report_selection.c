@@ -72,12 +72,17 @@ static Clauses describe_filter(const QueryFilter *filter) {
 }
 
 bool report_has_window(const Report *report) {
-    return report->query->filter.from || report->query->filter.to;
+    return report->query->filter.from || report->query->filter.to ||
+           (report->result && report->result->tally.window.from.time > 0);
 }
 
 bool report_has_filter(const Report *report) {
     const QueryFilter *filter = &report->query->filter;
     return *describe_filter(filter).text || filter->suppressions.count > 0;
+}
+
+bool report_has_selection(const Report *report) {
+    return report->query->filter.from || report->query->filter.to || report_has_filter(report);
 }
 
 char *report_moment_name(const char *moment, uint64_t time) {
@@ -99,5 +104,6 @@ void report_print_selection(const Report *report) {
     }
     Clauses clauses = describe_filter(filter);
     if (*clauses.text)
-        layout_paragraph(report->width, "Selected      ", "blocks %s", clauses.text);
+        layout_paragraph(report->width, "Selected      ", "%ss %s", report_noun(report),
+                         clauses.text);
 }

@@ -2,6 +2,7 @@
 #include "cli/report.h"
 
 #include "cli/layout.h"
+#include "query/history.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +43,7 @@ static void print_annotations(const Report *report, QueryKey key, const char *ti
          lane++) {
         const TapeThread *entry = &catalog->threads.items[lane];
         const char *name = key == QUERY_KEY_HEAP ? entry->heap : entry->tag;
-        if (!name || map_get(&seen, (uintptr_t)name))
+        if (!name || entry->table != report->result->table || map_get(&seen, (uintptr_t)name))
             continue;
         size_t used = strlen(list);
         snprintf(list + used, sizeof list - used, "%s%.40s", used ? ", " : "",
@@ -52,6 +53,21 @@ static void print_annotations(const Report *report, QueryKey key, const char *ti
     if (seen.count > 0)
         layout_paragraph(report->width, title, "%s; %s", list, advice);
     map_free(&seen);
+}
+
+static void print_extent(const Report *report) {
+    const TapeCatalog *catalog = report->result->catalog;
+    const char *cause = catalog->settings.cause, *noun = report_noun(report);
+    if (catalog->settings.extent == TAPE_RING)
+        layout_paragraph(report->width, "Ring          ", "the last %s, saved %s%s",
+                         units_time(catalog->duration - tape_start(report->tape).time).text,
+                         cause ? "because " : "when recording ended", cause ? cause : "");
+    else if (catalog->settings.extent == TAPE_LIVE)
+        layout_paragraph(report->width, "Kept          ",
+                         "the totals, and the %ss that were never freed (--live)", noun);
+    else if (catalog->settings.extent == TAPE_SNAPSHOT)
+        layout_paragraph(report->width, "Snapshot      ", "of the %ss that were alive at %s", noun,
+                         units_time(catalog->duration).text);
 }
 
 static void print_recording(const Report *report) {
@@ -69,21 +85,33 @@ static void print_recording(const Report *report) {
         report_amount(catalog->processes.count, "process", "processes").text, programs,
         threads ? ", " : "",
         threads ? report_amount(tape_catalog_thread_count(catalog), "thread", "threads").text : "");
-    if (!report->query->filter.heap)
+    print_extent(report);
+    if (!report->query->filter.heap && report->result->table == TAPE_VM)
+        print_annotations(report, QUERY_KEY_HEAP, "Kinds         ", "see --group-by heap");
+    else if (!report->query->filter.heap)
         print_annotations(report, QUERY_KEY_HEAP, "Named heaps   ",
                           "counted with malloc's blocks below; see --group-by heap");
     if (!report->query->filter.tag)
         print_annotations(report, QUERY_KEY_TAG, "Tags          ", "see --group-by tag");
 }
 
+// What a running program holds is no leak yet, and few programs unmap their memory at exit.
+static bool speaks_of_leaks(const Report *report) {
+    const TapeSettings *settings = &report->result->catalog->settings;
+    return report->result->table == TAPE_HEAP && settings->extent != TAPE_SNAPSHOT &&
+           !settings->cause;
+}
+
 static void print_leaks(const Report *report) {
     const QueryFigures *total = &report->result->tally.total, *suppressed = &report->suppressed;
+    bool leaks = speaks_of_leaks(report);
+    const char *label = leaks ? "Leaked        " : "Alive at end  ";
     if (total->of[QUERY_LEAKED_COUNT] == 0)
-        layout_paragraph(report->width, "Leaked        ", "nothing");
+        layout_paragraph(report->width, label, "nothing");
     else
-        layout_paragraph(report->width, "Leaked        ", "%s in %s, never freed",
-                         units_size(total->of[QUERY_LEAKED]).text,
-                         report_blocks(report, total, QUERY_LEAKED_COUNT).text);
+        layout_paragraph(
+            report->width, label, "%s in %s%s", units_size(total->of[QUERY_LEAKED]).text,
+            report_blocks(report, total, QUERY_LEAKED_COUNT).text, leaks ? ", never freed" : "");
     if (total->of[QUERY_RUNTIME_COUNT] > 0)
         layout_paragraph(report->width, "Runtime's own ",
                          "%s in %s that the C and C++ runtimes keep until exit",
@@ -96,11 +124,32 @@ static void print_leaks(const Report *report) {
             report_amount(suppressed->of[QUERY_COUNT], "leaked block", "leaked blocks").text);
 }
 
+static const char *peak_label(const Report *report) {
+    return report->result->table == TAPE_VM ? "Peak mapped   " : "Peak heap     ";
+}
+
+static const char *count_label(const Report *report) {
+    if (report->result->table == TAPE_VM)
+        return "Mappings      ";
+    return report_has_window(report) ? "Blocks alive  " : "Allocations   ";
+}
+
+static void print_totals_without_history(const Report *report) {
+    HistoryTotals totals = history_totals(report->result->catalog, report->result->table);
+    if (!report_has_selection(report))
+        layout_paragraph(report->width, count_label(report), "%s, of %s in all",
+                         units_count(totals.allocations).text, units_size(totals.bytes).text);
+    if (!report_has_selection(report) && totals.has_peak)
+        layout_paragraph(report->width, peak_label(report), "%s at %s",
+                         units_size(totals.peak).text, units_time(totals.peak_time).text);
+    print_leaks(report);
+}
+
 static void print_heap_totals(const Report *report) {
     const Tally *tally = &report->result->tally;
     const uint64_t *total = tally->total.of;
     bool window = report_has_window(report);
-    const char *label = window ? "Blocks alive  " : "Allocations   ";
+    const char *label = count_label(report);
     if (total[QUERY_COUNT] == 0) {
         layout_paragraph(report->width, label, "none %s",
                          window || report_has_filter(report) ? "selected" : "recorded");
@@ -110,7 +159,7 @@ static void print_heap_totals(const Report *report) {
     }
     layout_paragraph(report->width, label, "%s, of %s in all", units_count(total[QUERY_COUNT]).text,
                      units_size(total[QUERY_SIZE]).text);
-    layout_paragraph(report->width, "Peak heap     ", "%s at %s",
+    layout_paragraph(report->width, peak_label(report), "%s at %s",
                      units_size(total[QUERY_PEAK]).text, units_time(tally->heap.peak_time).text);
     if (window)
         layout_paragraph(report->width, "Impact        ", "%s live bytes, over the window",
@@ -128,7 +177,10 @@ static void print_heap_totals(const Report *report) {
 
 static void print_other_totals(const Report *report) {
     const QueryResult *result = report->result;
-    if (result->resident.peak > 0)
+    if (result->resident.peak > 0 && result->catalog->settings.extent == TAPE_SNAPSHOT)
+        layout_paragraph(report->width, "Resident      ", "%s",
+                         units_size(result->resident.peak).text);
+    else if (result->resident.peak > 0)
         layout_paragraph(report->width, "Peak resident ", "%s at %s%s",
                          units_size(result->resident.peak).text,
                          units_time(result->resident.peak_time).text,
@@ -139,11 +191,24 @@ static void print_other_totals(const Report *report) {
                          units_count(result->tally.unknown_frees).text);
 }
 
+// NULL where the column's own will do.
+static const char *ranking_title(const Report *report, QueryColumn column) {
+    bool mappings = report->result->table == TAPE_VM;
+    bool only_alive = tape_catalog_lacks_history(report->result->catalog);
+    bool alive = !speaks_of_leaks(report);
+    if ((column == QUERY_LEAKED && alive) ||
+        (only_alive && column >= QUERY_SIZE && column <= QUERY_PEAK))
+        return "Most bytes alive at the end";
+    if ((column == QUERY_LEAKED_COUNT && alive) || (column == QUERY_COUNT && only_alive))
+        return mappings ? "Most mappings alive at the end" : "Most blocks alive at the end";
+    if (column == QUERY_COUNT && (mappings || report_has_window(report)))
+        return mappings ? "Most mappings" : "Most blocks";
+    return column == QUERY_SHORT_LIVED && mappings ? "Most short-lived mappings" : NULL;
+}
+
 static void print_ranking(const Report *report, QueryColumn column) {
     if (report_knows(report, column))
-        report_print_ranking(
-            report, column,
-            column == QUERY_COUNT && report_has_window(report) ? "Most blocks" : NULL, false);
+        report_print_ranking(report, column, ranking_title(report, column), false);
     if (column == QUERY_IMPACT)
         report_print_ranking(report, column, "Most bytes released", true);
 }
@@ -154,8 +219,9 @@ static void print_rankings(const Report *report) {
         return;
     }
     // Among leaks alone, the peak and the calls would repeat the bytes and blocks leaked.
-    bool leaks = report->query->filter.leaked;
-    if (report_has_window(report))
+    bool only_alive = tape_catalog_lacks_history(report->result->catalog);
+    bool leaks = report->query->filter.leaked || only_alive;
+    if (report_has_window(report) && !only_alive)
         print_ranking(report, QUERY_IMPACT);
     if (!leaks)
         print_ranking(report, QUERY_PEAK);
@@ -168,7 +234,10 @@ static void print_rankings(const Report *report) {
 void report_print_summary(const Report *report) {
     print_recording(report);
     report_print_selection(report);
-    print_heap_totals(report);
+    if (tape_catalog_lacks_history(report->result->catalog))
+        print_totals_without_history(report);
+    else
+        print_heap_totals(report);
     print_other_totals(report);
     report_print_charts(report);
     print_rankings(report);

@@ -48,10 +48,14 @@ ReportAmount report_amount(uint64_t count, const char *one, const char *several)
     return amount;
 }
 
+const char *report_noun(const Report *report) {
+    return report->query->filter.table == TAPE_VM ? "mapping" : "block";
+}
+
 ReportAmount report_blocks(const Report *report, const QueryFigures *figures, QueryColumn column) {
     ReportAmount amount;
-    snprintf(amount.text, sizeof amount.text, "%s block%s",
-             report_figure(report, figures, column).text,
+    snprintf(amount.text, sizeof amount.text, "%s %s%s",
+             report_figure(report, figures, column).text, report_noun(report),
              query_magnitude(figures->of[column]) == 1 ? "" : "s");
     return amount;
 }
@@ -104,7 +108,13 @@ static bool print_tape_warnings(const Report *report) {
     for (size_t index = 0; index < catalog->warnings.count; index++)
         if (!catalog->warnings.items[index].gap)
             layout_paragraph(report->width, "Note: ", "%s", catalog->warnings.items[index].text);
-    return catalog->warnings.count > 0;
+    uint64_t interval = query_sample_interval(report->result);
+    if (interval != 0)
+        layout_paragraph(report->width, "Note: ",
+                         "These figures are estimates, from one sample for each %s allocated. One "
+                         "of %s is within about 10%%, and smaller ones are rougher.",
+                         units_size(interval).text, units_size(100 * interval).text);
+    return catalog->warnings.count > 0 || interval != 0;
 }
 
 static bool print_missing_symbols(const Report *report) {
@@ -147,8 +157,10 @@ void report_print_warnings(const Report *report) {
 }
 
 void report_print_rows(const Report *report) {
-    if (report->result->grouping.rows.count == 0)
-        puts(report->difference ? "Nothing changed." : "No blocks are selected.");
+    if (report->result->grouping.rows.count == 0 && report->difference)
+        puts("Nothing changed.");
+    else if (report->result->grouping.rows.count == 0)
+        printf("No %ss are selected.\n", report_noun(report));
     else if (report->view == REPORT_BLOCKS)
         report_print_blocks(report);
     else if (report->view == REPORT_TREES)

@@ -23,6 +23,7 @@ bool export_prepare(const Export *export, Query *query, Error *error) {
         return error_set(error, "--sort is for the formats folded and svg, not for %s.",
                          format->name);
     query->keys = format->keys;
+    query->accepts_survivors = true;
     query->skip_growth = query->sort != QUERY_GROWTH;
     return true;
 }

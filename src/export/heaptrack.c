@@ -216,7 +216,11 @@ static void put_header(Writer *writer) {
 
 static void note_difference(const Writer *writer) {
     Export *export = writer->export;
-    if (writer->lost_leaks > 0)
+    if (export->result->selection.has_copies)
+        snprintf(export->note, sizeof export->note,
+                 "heaptrack knows no samples. Each appears as one block with all the bytes that it "
+                 "stands for, so its counts and sizes of blocks are not the program's.");
+    else if (writer->lost_leaks > 0)
         snprintf(export->note, sizeof export->note,
                  "heaptrack knows only one process. To keep the peak true, %s leaked by processes "
                  "that ended early appears as freed. Add --leaked to export every leak.",

@@ -45,6 +45,11 @@ typedef struct {
     Buffer field, sample, list, location;
 } Writer;
 
+// The other types would hide that the freed blocks are missing.
+static bool has_type(const Writer *writer, size_t index) {
+    return sample_types[index].only_in_use || !tape_catalog_lacks_history(writer->catalog);
+}
+
 static void add_number(Buffer *message, unsigned field, uint64_t value) {
     buffer_put_varint(message, field << 3);
     buffer_put_varint(message, value);
@@ -153,9 +158,10 @@ static void put_sample(Writer *writer, const TallyCell *cell, bool in_use) {
     } while (position.stack != 0);
     add_message(&writer->sample, SAMPLE_LOCATIONS, &writer->list);
     for (size_t index = 0; index < COUNT_OF(sample_types); index++)
-        buffer_put_varint(&writer->list, in_use || !sample_types[index].only_in_use
-                                             ? cell->figures.of[sample_types[index].column]
-                                             : 0);
+        if (has_type(writer, index))
+            buffer_put_varint(&writer->list, in_use || !sample_types[index].only_in_use
+                                                 ? cell->figures.of[sample_types[index].column]
+                                                 : 0);
     add_message(&writer->sample, SAMPLE_VALUES, &writer->list);
     const TapeThread *thread = &catalog->threads.items[cell->thread];
     add_label(writer, "process", catalog->processes.items[thread->process].name);
@@ -180,11 +186,14 @@ static void put_header(Writer *writer, const Window *window) {
     const TapeCatalog *catalog = writer->catalog;
     string_index(writer, "");
     for (size_t index = 0; index < COUNT_OF(sample_types); index++) {
+        if (!has_type(writer, index))
+            continue;
         uint32_t name = string_index(writer, sample_types[index].name);
         uint32_t unit = string_index(writer, sample_types[index].unit);
         add_pair(profile(writer), PROFILE_SAMPLE_TYPE, name, unit);
     }
-    uint32_t default_type = string_index(writer, "alloc_space");
+    uint32_t default_type =
+        string_index(writer, tape_catalog_lacks_history(catalog) ? "inuse_space" : "alloc_space");
     add_number(profile(writer), PROFILE_DEFAULT, default_type);
     if (catalog->started != 0)
         add_number(profile(writer), PROFILE_TIME, (catalog->started + window->from.time) * 1000);
@@ -203,6 +212,10 @@ static bool write_pprof(Export *export, Error *error) {
     Writer writer = {
         .catalog = export->catalog, .output = &export->output, .sites = &export->result->sites};
     put_header(&writer, &tally->window);
+    if (query_sample_interval(export->result) != 0) {
+        uint32_t comment = string_index(&writer, "These figures are estimates, from samples.");
+        add_number(profile(&writer), PROFILE_COMMENT, comment);
+    }
     for (size_t index = 0; index < tally->cells.count && !export->output.failure; index++) {
         const TallyCell *cell = &tally->cells.items[index];
         put_sample(&writer, cell, export->query->filter.at || !(cell->type & QUERY_FREED_INSIDE));

@@ -14,7 +14,8 @@ static const char schema[] =
     "PRAGMA cache_size = -65536;\n"
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 1; BEGIN;\n"
     "CREATE TABLE tape (origin TEXT, started INTEGER, duration INTEGER, window_from INTEGER,\n"
-    "  window_to INTEGER, peak INTEGER, peak_time INTEGER, complete INTEGER);\n"
+    "  window_to INTEGER, peak INTEGER, peak_time INTEGER, complete INTEGER,\n"
+    "  sample_interval INTEGER, extent TEXT);\n"
     "CREATE TABLE warnings (text TEXT, gap INTEGER);\n"
     "CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER,\n"
     "  parent INTEGER REFERENCES processes, name TEXT, command TEXT, started INTEGER,\n"
@@ -36,7 +37,7 @@ static const char schema[] =
     "  stack INTEGER REFERENCES stacks, process INTEGER REFERENCES processes,\n"
     "  thread INTEGER REFERENCES threads, allocated INTEGER, ended INTEGER, lifetime INTEGER,\n"
     "  freed_by INTEGER REFERENCES threads, leaked INTEGER, type TEXT, at_peak INTEGER,\n"
-    "  heap TEXT, tag TEXT);\n"
+    "  heap TEXT, tag TEXT, copies INTEGER);\n"
     "CREATE VIEW sites AS SELECT stacks.id AS stack, function, file, line, path AS module\n"
     "  FROM stacks LEFT JOIN frames ON frames.id = site_frame\n"
     "  LEFT JOIN modules ON modules.id = frames.module\n"
@@ -146,8 +147,9 @@ static void put_moments(Writer *writer) {
         const TapeMark *mark = &catalog->marks.items[index];
         add_text(writer, mark->label);
         add_number(writer, mark->process);
-        add_number(writer, mark->position.time);
-        add_number(writer, mark->position.block);
+        add_number(writer, mark->positions[TAPE_HEAP].time);
+        add_if(writer, !tape_catalog_lacks_history(catalog),
+               mark->positions[writer->export->result->table].block);
         end_row(writer);
     }
     begin_table(writer, "resident", 3);
@@ -234,6 +236,7 @@ static bool put_block(void *context, const QueryBlock *block) {
     add_number(writer, block->at_peak);
     add_text(writer, owners_label(writer->catalog, block->thread, QUERY_KEY_HEAP));
     add_text(writer, writer->catalog->threads.items[block->thread].tag);
+    add_number(writer, block->copies);
     end_row(writer);
     return !writer->failed;
 }
@@ -241,7 +244,7 @@ static bool put_block(void *context, const QueryBlock *block) {
 static void put_blocks(Writer *writer) {
     Query query = *writer->export->query;
     query.progress = writer->export->progress;
-    begin_table(writer, "blocks", 15);
+    begin_table(writer, "blocks", 16);
     if (!writer->failed)
         blocks_walk(writer->export->tape, &query, writer->export->result, put_block, writer);
 }
@@ -249,7 +252,7 @@ static void put_blocks(Writer *writer) {
 static void put_summary(Writer *writer) {
     const TapeCatalog *catalog = writer->catalog;
     const Tally *tally = &writer->export->result->tally;
-    begin_table(writer, "tape", 8);
+    begin_table(writer, "tape", 10);
     add_text(writer, catalog->origin);
     add_if(writer, catalog->started != 0, catalog->started);
     add_number(writer, catalog->duration);
@@ -258,6 +261,9 @@ static void put_summary(Writer *writer) {
     add_number(writer, tally->total.of[QUERY_PEAK]);
     add_number(writer, tally->peak.time);
     add_number(writer, tape_catalog_complete(catalog));
+    uint64_t interval = query_sample_interval(writer->export->result);
+    add_if(writer, interval != 0, interval);
+    add_constant(writer, tape_extent_name(catalog->settings.extent));
     end_row(writer);
     begin_table(writer, "warnings", 2);
     for (size_t index = 0; index < catalog->warnings.count; index++) {

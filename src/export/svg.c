@@ -162,6 +162,8 @@ static void put_heading(Graph *graph) {
     const Query *query = graph->export->query;
     const Window *window = &graph->export->result->tally.window;
     const char *heading = measures[query->sort].heading;
+    if (tape_catalog_lacks_history(graph->export->catalog) && query->sort <= QUERY_PEAK)
+        heading = query->sort == QUERY_COUNT ? "Live blocks" : "Live bytes";
     if (query->sort == QUERY_SIZE && (query->filter.leaked || query->filter.at))
         heading = query->filter.leaked ? measures[QUERY_LEAKED].heading : "Live bytes";
     char *command = names_command(graph->export->result);
@@ -175,6 +177,8 @@ static void put_heading(Graph *graph) {
                   units_time(window->from.time).text, units_time(window->to.time).text,
                   graph->export->invert ? "callers" : "callees",
                   graph->count ? "Click one to zoom." : "There is nothing to draw.");
+    if (query_sample_interval(graph->export->result) != 0)
+        stream_format(graph->output, " The figures are estimates.");
     if (graph->left_out > 0)
         stream_format(graph->output, " %s boxes are too narrow or too deep to be kept.",
                       units_count(graph->left_out).text);

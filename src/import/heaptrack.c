@@ -171,7 +171,7 @@ static void write_event(Converter *converter, bool allocates, Kind *kind, uint64
     converter->has_events = true;
     TapeEvent event = {.size = kind->size, .time = converter->time, .stack = kind->stack};
     if (allocates) {
-        uint64_t block = tape_writer_allocate(converter->writer, &event, address);
+        uint64_t block = tape_writer_allocate(converter->writer, TAPE_HEAP, &event, address);
         // winheaptrack logs a free late, when the pointer may have been given out again.
         live_blocks_add(&converter->live, &kind->queue,
                         (LiveEntry){block, kind->size, kind->stack, 0}, !converter->code.windows);
@@ -183,7 +183,7 @@ static void write_event(Converter *converter, bool allocates, Kind *kind, uint64
         event.block = entry.block;
         event.size = entry.size;
         event.stack = entry.stack;
-        tape_writer_free(converter->writer, &event, address);
+        tape_writer_free(converter->writer, TAPE_HEAP, &event, address);
     }
 }
 

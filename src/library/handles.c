@@ -62,6 +62,10 @@ HeaptapeResult *heaptape_run(HeaptapeTape *tape, const HeaptapeQuery *query,
     return NULL;
 }
 
+bool heaptape_estimated(const HeaptapeResult *result) {
+    return query_sample_interval(&result->result) != 0;
+}
+
 void heaptape_result_free(HeaptapeResult *result) {
     if (!result)
         return;

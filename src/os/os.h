@@ -24,6 +24,10 @@ int os_file_create(const char *path);
 bool os_file_read(int descriptor, uint64_t offset, void *bytes, size_t size);
 bool os_file_write(int descriptor, const void *bytes, size_t size);
 bool os_file_close(int descriptor);
+// Fails with EEXIST if the new name is taken.
+bool os_file_rename(const char *path, const char *new_path);
+// Returns a new string.
+char *os_path_absolute(const char *path);
 
 // A file that takes another's place in one step, with its permissions, once it is whole.
 typedef struct {
@@ -38,6 +42,12 @@ bool os_replacement_end(OsReplacement *replacement, bool keep);
 // Zeroed memory for a large table with scattered access, on huge pages where there are any.
 void *os_table_allocate(size_t size);
 void os_table_free(void *table, size_t size);
+// Gives back the memory of a part that will not be touched again. Both are multiples of this step.
+void os_table_release(void *table, size_t offset, size_t size);
+
+enum {
+    OS_TABLE_STEP = 2 << 20
+};
 
 // How many processors this process may use.
 unsigned os_processor_count(void);

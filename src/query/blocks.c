@@ -25,6 +25,7 @@ static void report(Walk *walk, const Alive *alive, const TapeEvent *end) {
         .block = alive->block,
         .address = alive->address,
         .size = alive->size,
+        .copies = walk->selection->copies[alive->thread],
         .stack = alive->stack,
         .thread = alive->thread,
         .born = alive->born,
@@ -77,15 +78,15 @@ void blocks_walk(Tape *tape, const Query *query, const QueryResult *result, Bloc
 QueryFigures blocks_figures(const QueryBlock *block) {
     bool freed = block->freed_by != TAPE_NONE;
     return (QueryFigures){{
-        [QUERY_COUNT] = 1,
+        [QUERY_COUNT] = block->copies,
         [QUERY_SIZE] = block->size,
         [QUERY_IMPACT] = block->type == QUERY_AIFO   ? block->size
                          : block->type == QUERY_AOFI ? 0 - block->size
                                                      : 0,
         [QUERY_PEAK] = block->at_peak ? block->size : 0,
         [QUERY_LEAKED] = freed ? 0 : block->size,
-        [QUERY_LEAKED_COUNT] = !freed,
-        [QUERY_SHORT_LIVED] = freed && block->lifetime <= TAPE_BRIEF_LIFETIME,
+        [QUERY_LEAKED_COUNT] = freed ? 0 : block->copies,
+        [QUERY_SHORT_LIVED] = freed && block->lifetime <= TAPE_BRIEF_LIFETIME ? block->copies : 0,
     }};
 }
 

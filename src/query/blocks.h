@@ -5,6 +5,7 @@
 
 typedef struct {
     uint64_t block, address, size;
+    uint32_t copies; // how many blocks a sample stands for; `size` is that of them all
     uint32_t stack, thread;
     uint64_t born, ended; // times; `ended` is TAPE_NEVER if the block outlived the recording
     uint64_t lifetime;    // for such a block, its age at the tape's end

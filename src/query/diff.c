@@ -49,7 +49,8 @@ static void copy_warnings(TapeCatalog *to, const TapeCatalog *from, const char *
 void diff_build(Diff *diff, const QueryResult *const sides[MERGE_SIDES],
                 const char *const names[MERGE_SIDES], const Query *query) {
     const QueryResult *newer = sides[MERGE_NEW];
-    *diff = (Diff){.result = {.catalog = newer->catalog, .sites = newer->sites}};
+    *diff =
+        (Diff){.result = {.catalog = newer->catalog, .table = newer->table, .sites = newer->sites}};
     QueryResult *result = &diff->result;
     if (newer->catalog != sides[MERGE_OLD]->catalog) {
         merge_build(&diff->merge, sides);

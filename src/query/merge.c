@@ -213,6 +213,8 @@ void merge_build(Merge *merge, const QueryResult *const sides[MERGE_SIDES]) {
         merger.from = sides[merger.side];
         const TapeCatalog *from = merger.from->catalog;
         merge->catalog.lacks |= from->lacks;
+        uint64_t *interval = &merge->catalog.settings.sample_interval;
+        *interval = MAX_OF(*interval, from->settings.sample_interval);
         merge->catalog.origin = from->origin ? from->origin : merge->catalog.origin;
         merge_modules(&merger);
         merge->threads[merger.side] = merge_threads(&merger);

@@ -1,6 +1,7 @@
 #include "query/moment.h"
 
 #include "base/units.h"
+#include "query/history.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static TapePosition after_events(const TapeBatch *batch, size_t count, uint64_t 
     return position;
 }
 
-static TapePosition at_time(Tape *tape, uint64_t time) {
+static TapePosition first_at(Tape *tape, uint64_t time) {
     size_t low = 0, high = tape_batch_count(tape);
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -38,6 +39,26 @@ static TapePosition at_time(Tape *tape, uint64_t time) {
     while (count < batch.count && batch.events[count].time < time)
         count++;
     return after_events(&batch, count, time);
+}
+
+// A ring starts with the blocks that were alive then, which are no history.
+static TapePosition not_before_start(const Tape *tape, TapePosition position) {
+    TapePosition start = tape_start(tape);
+    return position.event < start.event || position.time < start.time ? start : position;
+}
+
+static bool at_time(Tape *tape, uint64_t time, TapePosition *position, Error *error) {
+    const TapeCatalog *catalog = tape_catalog(tape);
+    if (time < tape_start(tape).time)
+        return error_set(error,
+                         "this ring holds the history from %s to %s, and %s is earlier. Its first "
+                         "moment is 'start'.",
+                         units_time(tape_start(tape).time).text, units_time(catalog->duration).text,
+                         units_time(time).text);
+    *position = tape_catalog_lacks_history(catalog) && time >= catalog->duration
+                    ? tape_end(tape)
+                    : not_before_start(tape, first_at(tape, time));
+    return true;
 }
 
 static TapePosition at_peak(Tape *tape) {
@@ -75,8 +96,8 @@ static char *describe_marks(const TapeCatalog *catalog) {
     return text;
 }
 
-static bool at_mark(const TapeCatalog *catalog, const char *text, TapePosition *position,
-                    Error *error) {
+static bool at_mark(Tape *tape, const char *text, TapePosition *position, Error *error) {
+    const TapeCatalog *catalog = tape_catalog(tape);
     bool exact = strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX)) == 0;
     const char *label = exact ? text + strlen(MARK_PREFIX) : text;
     const char *number = exact ? strrchr(label, '#') : NULL;
@@ -87,7 +108,9 @@ static bool at_mark(const TapeCatalog *catalog, const char *text, TapePosition *
     for (size_t index = 0; index < catalog->marks.count; index++) {
         const TapeMark *mark = &catalog->marks.items[index];
         if (strncmp(mark->label, label, length) == 0 && !mark->label[length] && ++uses == wanted) {
-            *position = mark->position;
+            *position = mark->positions[tape_selected(tape)];
+            if (tape_catalog_lacks_history(catalog)) // its blocks were written after its marks
+                *position = first_at(tape, position->time);
             return true;
         }
     }
@@ -105,16 +128,17 @@ static bool at_mark(const TapeCatalog *catalog, const char *text, TapePosition *
 
 bool moment_find(Tape *tape, const char *text, TapePosition *position, Error *error) {
     uint64_t time;
-    if (strcmp(text, "start") == 0)
-        *position = (TapePosition){0};
-    else if (strcmp(text, "end") == 0)
+    if (strcmp(text, "start") == 0) {
+        *position = tape_start(tape);
+    } else if (strcmp(text, "end") == 0) {
         *position = tape_end(tape);
-    else if (strcmp(text, "peak") == 0)
-        *position = at_peak(tape);
-    else if (units_parse_time(text, &time, error))
-        *position = at_time(tape, time);
-    else
-        return at_mark(tape_catalog(tape), text, position, error);
+    } else if (strcmp(text, "peak") == 0) {
+        *position = not_before_start(tape, at_peak(tape));
+        return history_require(tape_catalog(tape), "what held the peak", error);
+    } else {
+        return units_parse_time(text, &time, error) ? at_time(tape, time, position, error)
+                                                    : at_mark(tape, text, position, error);
+    }
     return true;
 }
 

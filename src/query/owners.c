@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    const char *name;
+    const char *name; // NULL for one of another table
     uint32_t id;
     bool has_id;
 } Owner;
@@ -33,7 +33,7 @@ static bool is_named(const Owner *owner, const char *text, size_t length) {
 static bool mark_named(const Owners *all, const char *text, size_t length, bool *chosen) {
     bool any = false;
     for (size_t index = 0; index < all->count; index++)
-        if (is_named(&all->owners[index], text, length))
+        if (all->owners[index].name && is_named(&all->owners[index], text, length))
             any = chosen[index] = true;
     return any;
 }
@@ -43,6 +43,8 @@ static bool refuse(const Owners *all, const char *text, size_t length, Error *er
     StringPool listed = {0};
     for (size_t index = 0; index < all->count && listed.texts.count <= MOST_LISTED; index++) {
         const Owner *owner = &all->owners[index];
+        if (!owner->name)
+            continue;
         char entry[96];
         snprintf(entry, sizeof entry, owner->has_id ? "%.64s (%" PRIu32 ")" : "%.64s", owner->name,
                  owner->id);
@@ -53,7 +55,7 @@ static bool refuse(const Owners *all, const char *text, size_t length, Error *er
     }
     string_pool_free(&listed);
     return error_set(error, "this tape has no %s '%.*s'. It has: %s.", all->kind, (int)length, text,
-                     all->count ? list : "none");
+                     *list ? list : "none");
 }
 
 // Takes over `all.owners`. Returns a new array, or NULL and a message.
@@ -103,11 +105,12 @@ const char *owners_label(const TapeCatalog *catalog, uint32_t lane, QueryKey key
     return entry->tag ? entry->tag : "(none)";
 }
 
-static Owners labels_of(const TapeCatalog *catalog, QueryKey key) {
+static Owners labels_of(const TapeCatalog *catalog, TapeTable table, QueryKey key) {
     Owners all = {query_key_name(key), memory_zeroed(catalog->threads.count, sizeof(Owner)),
                   catalog->threads.count};
     for (uint32_t lane = 0; lane < all.count; lane++)
-        all.owners[lane].name = owners_label(catalog, lane, key);
+        if (catalog->threads.items[lane].table == table)
+            all.owners[lane].name = owners_label(catalog, lane, key);
     return all;
 }
 
@@ -117,9 +120,11 @@ bool owners_select(const TapeCatalog *catalog, const QueryFilter *filter, bool *
     if (!filter->process && !filter->thread && !filter->heap && !filter->tag)
         return true;
     bool lenient = filter->owners_may_be_absent;
-    bool *heaps = choose(labels_of(catalog, QUERY_KEY_HEAP), filter->heap, lenient, error);
-    bool *tags =
-        heaps ? choose(labels_of(catalog, QUERY_KEY_TAG), filter->tag, lenient, error) : NULL;
+    bool *heaps =
+        choose(labels_of(catalog, filter->table, QUERY_KEY_HEAP), filter->heap, lenient, error);
+    bool *tags = heaps ? choose(labels_of(catalog, filter->table, QUERY_KEY_TAG), filter->tag,
+                                lenient, error)
+                       : NULL;
     bool *processes = tags ? choose(processes_of(catalog), filter->process, lenient, error) : NULL;
     *threads = processes ? choose(threads_of(catalog), filter->thread, lenient, error) : NULL;
     for (size_t index = 0; *threads && index < catalog->threads.count; index++)

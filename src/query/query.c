@@ -1,5 +1,6 @@
 #include "query/query.h"
 
+#include "query/history.h"
 #include "query/runtime_kept.h"
 #include "query/stack_match.h"
 
@@ -14,7 +15,10 @@ bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what,
 bool query_require_column(const TapeCatalog *catalog, const Query *query, QueryColumn column,
                           Error *error) {
     if (column == QUERY_SHORT_LIVED)
-        return query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error);
+        return query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error) &&
+               history_require(catalog, "short-lived blocks", error);
+    if (column == QUERY_GROWTH && !history_require(catalog, "growth over time", error))
+        return false;
     return column != QUERY_GROWTH ||
            !(query->skip_growth || query_has_key(&query->keys, QUERY_KEY_TYPE) ||
              query_has_key(&query->keys, QUERY_KEY_LIFETIME)) ||
@@ -30,6 +34,20 @@ bool query_owner_id(const TapeCatalog *catalog, QueryKey key, uint32_t index, ui
     else
         return false;
     return true;
+}
+
+bool query_select_table(Tape *tape, const Query *query, Error *error) {
+    const TapeCatalog *catalog = tape_catalog(tape);
+    TapeTable table = query->filter.table;
+    tape_select(tape, table);
+    if (catalog->settings.tables >> table & 1)
+        return true;
+    if (catalog->origin)
+        return error_set(error, "%s has no %s table. Record the program with 'heaptape record'.",
+                         catalog->origin, query_table_name(table));
+    return error_set(error, "this tape has no %s table: it was recorded with --no-%s.%s",
+                     query_table_name(table), query_table_name(table),
+                     table == TAPE_HEAP ? " For its mappings, add --table vm." : "");
 }
 
 static bool can_answer(const TapeCatalog *catalog, const Query *query, Error *error) {
@@ -88,14 +106,16 @@ static bool count_blocks(Tape *tape, const Query *query, QueryResult *result, Er
 
 bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error) {
     const TapeCatalog *catalog = result->catalog = tape_catalog(tape);
-    if (!can_answer(catalog, query, error))
+    result->table = query->filter.table;
+    if (!query_select_table(tape, query, error) || !can_answer(catalog, query, error))
         return false;
     sites_find(&result->sites, catalog, &query->wrappers);
     if (!count_blocks(tape, query, result, error)) {
         sites_free(&result->sites);
         return false;
     }
-    find_runtime_kept(&result->tally, catalog, query->runtime_apart);
+    if (result->table == TAPE_HEAP)
+        find_runtime_kept(&result->tally, catalog, query->runtime_apart);
     grouping_build(&result->grouping, &result->tally, query, catalog, &result->sites);
     grouping_sort(&result->grouping, query->sort);
     const Window *window = &result->tally.window;

@@ -8,17 +8,26 @@
 
 typedef struct {
     const TapeCatalog *catalog; // the tape's, which must stay open
-    Selection selection;        // refers to the query, which must stay as it is while this is used
+    TapeTable table;
+    Selection selection; // refers to the query, which must stay as it is while this is used
     Tally tally;
     Sites sites;
     Grouping grouping; // sorted as the query asks
     Timeline resident; // in the window, whatever the filter
 } QueryResult;
 
+// Selects the query's table on the tape. Fails if that was not recorded.
+bool query_select_table(Tape *tape, const Query *query, Error *error);
+
 // Leaves nothing to free on failure. Damage to the tape is no failure: it shows in the catalog's
 // warnings afterwards. A question that this tape cannot answer is one.
 bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error);
 void query_result_free(QueryResult *result);
+
+// The mean bytes between samples, if the figures are estimates; otherwise 0.
+static inline uint64_t query_sample_interval(const QueryResult *result) {
+    return result->table == TAPE_HEAP ? result->catalog->settings.sample_interval : 0;
+}
 
 // Takes the leaks that match out of the columns of leaks, and returns the figures of those columns
 // that it took. Unlike the filter, it leaves the blocks in every other column.

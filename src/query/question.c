@@ -11,6 +11,7 @@ static const char *const column_names[QUERY_COLUMN_COUNT] = {
     "count",        "size",        "impact", "peak",         "leaked",
     "leaked_count", "short_lived", "growth", "runtime_kept", "runtime_kept_count"};
 static const char *const type_names[QUERY_TYPE_COUNT] = {"AOFO", "AIFO", "AOFI", "AIFI"};
+static const char *const table_names[TAPE_TABLES] = {"heap", "vm"};
 
 void query_init(Query *query) {
     *query = (Query){.sort = QUERY_SIZE};
@@ -43,6 +44,10 @@ const char *query_type_name(QueryType type) {
     return type_names[type];
 }
 
+const char *query_table_name(TapeTable table) {
+    return table_names[table];
+}
+
 int query_find_name(const char *const *names, int count, const char *text, size_t length,
                     const char *kind, Error *error) {
     for (int index = 0; index < count; index++)
@@ -60,6 +65,14 @@ int query_find_name(const char *const *names, int count, const char *text, size_
 bool query_parse_key(const char *text, size_t length, QueryKey *key, Error *error) {
     int index = query_find_name(key_names, QUERY_KEY_COUNT, text, length, "key to group by", error);
     *key = (QueryKey)MAX_OF(index, 0);
+    return index >= 0;
+}
+
+bool query_parse_table(const char *text, TapeTable *table, Error *error) {
+    int index = query_find_name(table_names, TAPE_TABLES, text, strlen(text),
+                                "table that this version records", error);
+    if (index >= 0)
+        *table = (TapeTable)index;
     return index >= 0;
 }
 

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "query/pattern.h"
 #include "query/suppressions.h"
+#include "tape/event.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -67,6 +68,7 @@ typedef struct {
 
 // A block must pass each part. Zero selects every block.
 typedef struct {
+    TapeTable table;
     char *from, *to, *at; // moments: see moment.h
     unsigned types;       // bit 1 << QueryType for each that is wanted
     bool leaked;
@@ -93,11 +95,12 @@ typedef struct {
     QueryKeys keys;
     QueryColumn sort;
     QueryOrder order;
-    Patterns wrappers;     // functions that allocate for their callers, besides the known ones
-    bool short_names;      // functions that have one short name (see short_name.h) are one
-    bool runtime_apart;    // what a runtime keeps is taken out of the columns of leaks
-    bool skip_growth;      // leaves that column zero, which saves decoding a few chunks
-    size_t timeline_steps; // 0 for no timeline
+    Patterns wrappers;      // functions that allocate for their callers, besides the known ones
+    bool short_names;       // functions that have one short name (see short_name.h) are one
+    bool runtime_apart;     // what a runtime keeps is taken out of the columns of leaks
+    bool skip_growth;       // leaves that column zero, which saves decoding a few chunks
+    bool accepts_survivors; // may group by type though the tape lacks the freed blocks
+    size_t timeline_steps;  // 0 for no timeline
     Progress progress;
 } Query;
 
@@ -112,11 +115,13 @@ bool query_set(Query *query, const char *option, const char *value, Error *error
 const char *query_key_name(QueryKey key);
 const char *query_column_name(QueryColumn column);
 const char *query_type_name(QueryType type);
+const char *query_table_name(TapeTable table);
 
 // Returns the index of `text` among the names, ignoring case, or else -1 and a message.
 int query_find_name(const char *const *names, int count, const char *text, size_t length,
                     const char *kind, Error *error);
 bool query_parse_key(const char *text, size_t length, QueryKey *key, Error *error);
+bool query_parse_table(const char *text, TapeTable *table, Error *error);
 bool query_parse_column(const char *text, QueryColumn *column, Error *error);
 bool query_parse_type(const char *text, size_t length, QueryType *type, Error *error);
 

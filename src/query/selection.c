@@ -1,6 +1,7 @@
 #include "query/selection.h"
 
 #include "query/births.h"
+#include "query/history.h"
 #include "query/owners.h"
 #include "query/stack_match.h"
 
@@ -83,7 +84,9 @@ static ALWAYS_INLINE size_t sieve(const Selection *selection, const TapeEvent *e
         KEEP_IF(stacks[event->stack]);
     if (threads)
         KEEP_IF(threads[event->thread]);
-    if (filter->size.given)
+    if (filter->size.given && selection->has_copies)
+        KEEP_IF(selection_size_of(selection, event) - least <= range);
+    else if (filter->size.given)
         KEEP_IF(event->size - least <= range);
     if (selection->by_fate && selection->endless_count == 0)
         KEEP_IF(block_set_has(&opposite, event->block));
@@ -180,12 +183,21 @@ static bool choose_stacks(Selection *selection, const TapeCatalog *catalog, Erro
     return focused != NULL;
 }
 
+static void find_copies(Selection *selection, const TapeCatalog *catalog) {
+    selection->copies = memory_zeroed(catalog->threads.count, sizeof *selection->copies);
+    for (size_t lane = 0; lane < catalog->threads.count; lane++) {
+        selection->copies[lane] = MAX_OF(catalog->threads.items[lane].copies, 1);
+        selection->has_copies |= selection->copies[lane] > 1;
+    }
+}
+
 bool selection_prepare(Selection *selection, Tape *tape, const Query *query, double *share,
                        Error *error) {
     const QueryFilter *filter = &query->filter;
     *selection = (Selection){.filter = filter};
     if (!moment_find_window(tape, filter->from, filter->to, &selection->window, error) ||
         (filter->at && !moment_find(tape, filter->at, &selection->at, error)) ||
+        !history_suffices(tape, query, selection, error) ||
         !owners_select(tape_catalog(tape), filter, &selection->threads, error) ||
         !choose_stacks(selection, tape_catalog(tape), error)) {
         selection_free(selection);
@@ -193,6 +205,7 @@ bool selection_prepare(Selection *selection, Tape *tape, const Query *query, dou
     }
     selection->by_fate = filter->types || filter->leaked || filter->at || filter->lifetime.given ||
                          selection->suppressed;
+    find_copies(selection, tape_catalog(tape));
     find_endless(selection);
     *share = selection->by_fate ? find_fates(selection, tape, &query->progress) : 0;
     return true;
@@ -202,5 +215,6 @@ void selection_free(Selection *selection) {
     free(selection->stacks);
     free(selection->threads);
     free(selection->suppressed);
+    free(selection->copies);
     block_set_free(&selection->opposite);
 }

@@ -16,6 +16,8 @@ typedef struct {
     bool *stacks;     // by stack; NULL selects all
     bool *threads;    // by thread; NULL selects all
     bool *suppressed; // by stack; NULL if none is
+    uint32_t *copies; // by thread: how many blocks each of its blocks stands for
+    bool has_copies;  // any of them is more than 1
     bool by_fate;
     uint64_t first_endless, endless_count; // the blocks that would pass if they never ended
     bool defers_recent; // blocks that are freed in their own chunk are noted only once that is read
@@ -47,6 +49,12 @@ static ALWAYS_INLINE bool selection_has_owner(const Selection *selection, uint32
            (!selection->threads || selection->threads[thread]);
 }
 
+// The size that was requested, also where the event stands for several blocks.
+static ALWAYS_INLINE uint64_t selection_size_of(const Selection *selection,
+                                                const TapeEvent *event) {
+    return selection->has_copies ? event->size / selection->copies[event->thread] : event->size;
+}
+
 // `end` is the position of the event that ends the block, or TAPE_NEVER. Ignores lifetimes.
 static ALWAYS_INLINE bool selection_accepts_fate(const Selection *selection, const TapeEvent *block,
                                                  uint64_t end, bool freed) {
@@ -69,7 +77,7 @@ static ALWAYS_INLINE bool selection_accepts_endless(const Selection *selection,
 // It does not know whether the block was alive in the window.
 static ALWAYS_INLINE bool selection_has(const Selection *selection, const TapeEvent *event) {
     if (!selection_has_owner(selection, event->stack, event->thread) ||
-        !query_range_holds(&selection->filter->size, event->size))
+        !query_range_holds(&selection->filter->size, selection_size_of(selection, event)))
         return false;
     return !selection->by_fate || selection_accepts_endless(selection, event) !=
                                       block_set_has(&selection->opposite, event->block);

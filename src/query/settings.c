@@ -102,12 +102,6 @@ static bool add_wrapper(Query *query, const char *value, Error *error) {
     return pattern != NULL;
 }
 
-static bool check_table(const char *value, Error *error) {
-    static const char *const tables[] = {"heap"};
-    return query_find_name(tables, COUNT_OF(tables), value, strlen(value),
-                           "table that this version records", error) >= 0;
-}
-
 // clang-format off
 enum { TABLE, FROM, TO, AT, TYPE, LEAKED, STACK, FOCUS, SIZE, LIFETIME, PROCESS, THREAD, HEAP,
        TAG, SUPPRESSIONS, WRAPPER, GROUP_BY, SORT };
@@ -130,7 +124,7 @@ bool query_set(Query *query, const char *option, const char *value, Error *error
         return error_set(error, "--%s needs a value.", option);
     switch (index) {
     case TABLE:
-        return check_table(value, error);
+        return query_parse_table(value, &filter->table, error);
     case FROM:
         return set_text(&filter->from, option, value, error);
     case TO:

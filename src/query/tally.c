@@ -36,15 +36,15 @@ typedef struct {
     uint32_t stack, thread;
     uint64_t block; // the number of any of them
     uint64_t count, bytes;
-    uint64_t born; // only where lifetimes matter, and then there is one block
+    uint64_t born; // only where lifetimes matter, and then they are one event
 } Blocks;
 
 // A cell's share of the peak is what it held then, so it is noted only when the cell next changes.
 static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, Mode mode, const Blocks *blocks, unsigned type,
                                          uint64_t lifetime) {
-    TallyCell *cell =
-        cell_index_find_as(&pass->index, mode.layout,
-                           (CellKey){blocks->stack, blocks->thread, type, blocks->bytes, lifetime});
+    uint64_t size = blocks->count > 1 ? blocks->bytes / blocks->count : blocks->bytes;
+    TallyCell *cell = cell_index_find_as(
+        &pass->index, mode.layout, (CellKey){blocks->stack, blocks->thread, type, size, lifetime});
     cell->figures.of[QUERY_PEAK] =
         cell->peaks_seen == pass->peaks ? cell->figures.of[QUERY_PEAK] : cell->live;
     cell->peaks_seen = pass->peaks;
@@ -151,6 +151,7 @@ static ALWAYS_INLINE void count_events(Pass *pass, Mode mode, const TapeBatch *b
     Tally *tally = pass->tally;
     const bool by_lifetime = mode.layout == CELLS_BY_MORE && pass->index.by_lifetime;
     const TapeEvent *events = batch->events;
+    const uint32_t *copies = pass->selection->copies;
     uint16_t chosen[SELECTION_SIEVE];
     size_t count = selection_sieve(pass->selection, batch->events + first, limit - first, chosen);
     for (size_t rank = 0; rank < count; rank++) {
@@ -166,11 +167,13 @@ static ALWAYS_INLINE void count_events(Pass *pass, Mode mode, const TapeBatch *b
         if (UNLIKELY(mode.phase == INSIDE && event->time >= pass->next_time) &&
             batch->detail == TAPE_EVENTS)
             reach_time(pass, event->time, false);
-        Blocks blocks = {event->stack, event->thread, event->block, 1, event->size, event->time};
+        Blocks blocks = {event->stack,          event->thread, event->block,
+                         copies[event->thread], event->size,   event->time};
         if (event->kind != TAPE_ALLOCATE) {
             if (by_lifetime)
                 blocks.born = births_take(&pass->births, event);
-            end(pass, mode, &blocks, event->kind == TAPE_FREE, event->brief, event->time);
+            end(pass, mode, &blocks, event->kind == TAPE_FREE, event->brief * blocks.count,
+                event->time);
             continue;
         }
         if (by_lifetime)
@@ -228,22 +231,24 @@ static void count_batch(Pass *pass, const TapeBatch *batch) {
 static void count_cell(Pass *pass, const TapeBatch *batch, const TapeCell *cell) {
     const TapeOutline *outline = batch->outline;
     const Mode mode = {pass->phase, cell_index_layout(&pass->index)};
-    Blocks blocks = {cell->stack,           cell->thread,          outline->first_block,
-                     cell->allocated.count, cell->allocated.bytes, 0};
+    const uint64_t copies = pass->selection->copies[cell->thread];
+    Blocks blocks = {cell->stack,           cell->thread,
+                     outline->first_block,  cell->allocated.count * copies,
+                     cell->allocated.bytes, 0};
     if (pass->phase != AFTER && blocks.count > 0) {
         add(pass, mode, &blocks);
-        blocks.count = cell->freed.count;
+        blocks.count = cell->freed.count * copies;
         blocks.bytes = cell->freed.bytes;
-        end(pass, mode, &blocks, true, cell->brief, 0);
+        end(pass, mode, &blocks, true, cell->brief * copies, 0);
     }
     if (batch->detail == TAPE_OLD_ENDS)
         return;
     blocks.block = outline->old_start;
-    blocks.count = cell->old_freed.count;
+    blocks.count = cell->old_freed.count * copies;
     blocks.bytes = cell->old_freed.bytes;
     if (blocks.count > 0)
-        end(pass, mode, &blocks, true, cell->old_brief, 0);
-    blocks.count = cell->released.count;
+        end(pass, mode, &blocks, true, cell->old_brief * copies, 0);
+    blocks.count = cell->released.count * copies;
     blocks.bytes = cell->released.bytes;
     if (blocks.count > 0)
         end(pass, mode, &blocks, false, 0, 0);
@@ -317,7 +322,8 @@ void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selectio
     pass.moves = pass.index.by_type || pass.index.by_lifetime;
     // Live blocks would stand in cells that they later leave.
     Window span = growth_span(catalog, *window, selection->threads);
-    growth_init(&pass.growth, catalog, sites, &span, !query->skip_growth && !pass.moves);
+    growth_init(&pass.growth, catalog, sites, &span,
+                !query->skip_growth && !pass.moves && !tape_catalog_lacks_history(catalog));
     plan_init(&pass.plan, tape, query, selection, &pass.growth);
 
     tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});

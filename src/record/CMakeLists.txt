@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 heaptape_module(record
   SOURCES ${sources} ../agent/unwind/cfi.c
-  USES heaptape_base heaptape_os heaptape_wire heaptape_tape heaptape_symbols Threads::Threads)
+  USES heaptape_base heaptape_os heaptape_wire heaptape_tape heaptape_excerpt heaptape_symbols
+       Threads::Threads m)
 
 file(RELATIVE_PATH agent_directory
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/heaptape)

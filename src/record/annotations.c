@@ -1,5 +1,5 @@
 // What a program says through <heaptape/annotate.h>: tags, and heaps of its own.
-#include "record/state.h"
+#include "record/ledger.h"
 
 #include <string.h>
 
@@ -22,24 +22,11 @@ static uint32_t number_name(Collector *collector, const char *name) {
     return string_pool_add(names, name, strlen(name));
 }
 
-static uint32_t find_lane(Collector *collector, const Reader *reader, uint32_t heap) {
-    Annotations *annotations = &collector->annotations;
-    size_t depth = MIN_OF(reader->tags->depth, MOST_TAGS_KEPT);
-    uint32_t tag = depth > 0 ? reader->tags->names.items[depth - 1] : 0;
-    if (heap == 0 && tag == 0)
-        return reader->thread;
-    uint64_t pair = (uint64_t)heap << 32 | tag;
-    if (map_get(&annotations->pairs, pair) == 0)
-        map_set(&annotations->pairs, pair, (uint32_t)annotations->pairs.count + 1);
-    uint64_t key = (uint64_t)reader->thread << 32 | map_get(&annotations->pairs, pair);
-    uint32_t lane = map_get(&reader->process->lanes, key);
-    if (lane == 0) {
-        lane = tape_writer_add_lane(collector->writer, reader->thread,
-                                    string_pool_text(&annotations->names, heap),
-                                    string_pool_text(&annotations->names, tag));
-        map_set(&reader->process->lanes, key, lane);
-    }
-    return lane;
+static void follow_tags(Collector *collector, const Reader *reader) {
+    ThreadTags *tags = reader->tags;
+    size_t depth = MIN_OF(tags->depth, MOST_TAGS_KEPT);
+    tags->current = depth > 0 ? tags->names.items[depth - 1] : 0;
+    tags->lane = lanes_find(collector, reader, LANE_OF_HEAP, 0);
 }
 
 void annotations_push_tag(Collector *collector, Reader *reader, const char *name) {
@@ -47,13 +34,13 @@ void annotations_push_tag(Collector *collector, Reader *reader, const char *name
         return;
     reader->tags->names.count = reader->tags->depth - 1;
     ARRAY_PUSH(reader->tags->names, *name ? number_name(collector, name) : 0);
-    reader->tags->lane = find_lane(collector, reader, 0);
+    follow_tags(collector, reader);
 }
 
 void annotations_pop_tag(Collector *collector, Reader *reader) {
     // Its push may have come before the recording, or before a fork.
     reader->tags->depth -= reader->tags->depth > 0;
-    reader->tags->lane = find_lane(collector, reader, 0);
+    follow_tags(collector, reader);
 }
 
 static bool is_needed(const Process *process, const NamedHeap *heap) {
@@ -93,7 +80,7 @@ static NamedHeap *find_heap(Collector *collector, Process *process, const char *
     if (number > process->heaps.count) {
         NamedHeap *heap = memory_zeroed(1, sizeof *heap);
         heap->name = number_name(collector, *name ? name : "(unnamed)");
-        live_table_init_small(&heap->blocks);
+        live_table_init(&heap->blocks, collector->history, true, &collector->header->heartbeat);
         ARRAY_PUSH(process->heaps, heap);
     }
     return process->heaps.items[number - 1];
@@ -102,13 +89,13 @@ static NamedHeap *find_heap(Collector *collector, Process *process, const char *
 void annotations_use_heap(Collector *collector, Reader *reader, const char *name) {
     NamedHeap *heap = find_heap(collector, reader->process, name);
     reader->named_blocks = &heap->blocks;
-    reader->named_lane = find_lane(collector, reader, heap->name);
+    reader->named_lane = lanes_find(collector, reader, LANE_OF_HEAP, heap->name);
 }
 
 void annotations_reset_heap(Collector *collector, Reader *reader, const char *name) {
     NamedHeap *heap = find_heap(collector, reader->process, name);
-    processes_end_blocks(collector, &heap->blocks, reader->tags->lane);
-    live_table_init_small(&heap->blocks);
+    ledger_free_all(collector, &heap->blocks, reader->tags->lane);
+    live_table_init(&heap->blocks, collector->history, true, &collector->header->heartbeat);
 }
 
 void annotations_forget_process(Process *process) {
@@ -122,5 +109,4 @@ void annotations_forget_process(Process *process) {
 
 void annotations_free(Annotations *annotations) {
     string_pool_free(&annotations->names);
-    map_free(&annotations->pairs);
 }

@@ -1,21 +1,41 @@
-#include "record/state.h"
+#include "record/ledger.h"
 #include "tape/sink.h"
 
 enum {
     FLUSH_INTERVAL = 400000, // microseconds; symbols reach the tape one flush after their frames
-    SHORTEST_SAMPLE_INTERVAL = 2000,
-    LONGEST_SAMPLE_INTERVAL = 100000,
-    SAMPLE_INTERVAL_PER_PROCESS = 1000, // keeps sampling to about 1% of a core
     MOST_WARNINGS_SAID = 10
 };
 
-Collector *collector_open(Arena *arena, TapeWriter *writer, Error *error) {
-    Symbolizer *symbolizer = symbolizer_start(error);
-    if (!symbolizer)
+static void announce_settings(const Collector *collector) {
+    const RecordOptions *options = collector->options;
+    WireHeader *header = collector->header;
+    header->follow_children = options->follow_children;
+    header->verify_stacks = options->verify_stacks;
+    header->record_mappings = !options->no_vm;
+    header->sample_interval = options->no_heap ? WIRE_NO_HEAP : options->sample_interval;
+    TapeSettings settings = {.tables = !options->no_heap << TAPE_HEAP | !options->no_vm << TAPE_VM,
+                             .sample_interval = options->sample_interval,
+                             .extent = options->live ? TAPE_LIVE : TAPE_WHOLE};
+    tape_writer_set_settings(collector->writer, &settings);
+}
+
+Collector *collector_open(Arena *arena, const RecordOptions *options, const Output *output,
+                          const RecordObserver *observer, Error *error) {
+    uint64_t started = os_calendar_time();
+    TapeWriter *writer = tape_writer_open(options->ring_size ? -1 : output->descriptor,
+                                          output->path, started, error);
+    Symbolizer *symbolizer = writer ? symbolizer_start(error) : NULL;
+    if (!symbolizer) {
+        if (writer)
+            tape_writer_close(writer, 0, &(Error){{0}});
         return NULL;
+    }
     Collector *collector = memory_zeroed(1, sizeof *collector);
     collector->arena = arena;
     collector->header = arena_header(arena);
+    collector->options = options;
+    collector->history = !options->live;
+    collector->started = started;
     collector->writer = writer;
     collector->symbolizer = symbolizer;
     collector->warnings.writer = writer;
@@ -26,6 +46,12 @@ Collector *collector_open(Arena *arena, TapeWriter *writer, Error *error) {
     collector->stacks = (Stacks){.writer = writer, .modules = &collector->modules};
     stacks_init(&collector->stacks);
     collector->next_flush = FLUSH_INTERVAL;
+    collector->rounding = started * 0x9e3779b97f4a7c15U;
+    if (!saves_open(collector, output, observer, error)) {
+        collector_close(collector, NULL, &(Error){{0}});
+        return NULL;
+    }
+    announce_settings(collector);
     clock_start(&collector->clock, arena);
     return collector;
 }
@@ -53,19 +79,10 @@ static void end_the_dead(Collector *collector) {
             processes_try_end(collector, collector->running.items[index]);
 }
 
-static void sample_resident_sizes(Collector *collector) {
-    uint64_t time = collector->clock.time;
-    for (size_t index = 0; index < collector->running.count; index++)
-        processes_sample(collector, collector->running.items[index]);
-    uint64_t interval = MIN_OF(SHORTEST_SAMPLE_INTERVAL + time / 64, LONGEST_SAMPLE_INTERVAL);
-    collector->next_sample =
-        time + MAX_OF(interval, collector->running.count * SAMPLE_INTERVAL_PER_PROCESS);
-}
-
-static void flush(Collector *collector) {
+void collector_flush(Collector *collector) {
     tape_writer_flush(collector->writer, collector->clock.time);
     tape_sink_put(tape_writer_sink(collector->writer), symbolizer_take(collector->symbolizer));
-    collector->next_flush = collector->clock.time + FLUSH_INTERVAL;
+    collector->next_flush = MAX_OF(collector->clock.time + FLUSH_INTERVAL, collector->next_level);
 }
 
 static void note_losses(Collector *collector) {
@@ -87,33 +104,42 @@ bool collector_round(Collector *collector) {
     bool any = merge_round(collector);
     end_the_dead(collector);
     processes_recycle_rings(collector);
-    collector->clock.time = collector->clock.end_time;
+    collector->clock.time = MAX_OF(collector->clock.time, collector->clock.end_time);
+    ledger_end_round(collector);
 
     modules_close_idle(&collector->modules, collector->clock.time);
     symbolizer_submit(collector->symbolizer);
     collector->header->symbolizing = symbolizer_is_busy(collector->symbolizer);
     expectations_review(collector, false);
     note_losses(collector);
-    if (collector->clock.time >= collector->next_sample)
-        sample_resident_sizes(collector);
+    residents_follow(collector);
+    saves_follow(collector);
     if (collector->clock.time >= collector->next_flush)
-        flush(collector);
+        collector_flush(collector);
     return any;
 }
 
-bool collector_mark(Collector *collector, uint32_t pid, const char *label) {
+bool collector_has(const Collector *collector, uint32_t pid) {
     const Process *process = processes_find(collector, &collector->by_pid, pid);
-    if (pid != 0 ? !process || process->ended : collector->processes.count == 0)
-        return false;
-    tape_writer_mark(collector->writer, process ? process->index : 0, label, collector->clock.time);
-    flush(collector);
-    return true;
+    return pid != 0 ? process && !process->ended : collector->processes.count > 0;
+}
+
+void collector_mark(Collector *collector, uint32_t pid, const char *label) {
+    const Process *process = processes_find(collector, &collector->by_pid, pid);
+    messages_mark(collector, process ? process->index : 0, label);
+    collector_flush(collector);
 }
 
 const RecordTotals *collector_totals(Collector *collector) {
     RecordTotals *totals = &collector->totals;
     totals->time = collector->clock.time;
-    totals->tape_bytes = tape_sink_size(tape_writer_sink(collector->writer));
+    const Ledger *ledger = &collector->ledgers[collector->options->no_heap ? TAPE_VM : TAPE_HEAP];
+    totals->allocations = ledger->level.count;
+    totals->live_bytes = ledger->level.live;
+    totals->peak_bytes = ledger->peak;
+    totals->tape_bytes = collector->options->ring_size
+                             ? saves_ring_size(collector)
+                             : tape_sink_size(tape_writer_sink(collector->writer));
     totals->processes = (uint32_t)collector->processes.count;
     totals->complete = collector->warnings.texts.texts.count == 0;
     return totals;
@@ -144,7 +170,12 @@ void collector_stop(Collector *collector) {
     collector->totals.stacks_verified = header->stacks_verified;
     collector->totals.stacks_different = header->stacks_different;
     expectations_review(collector, true);
-    flush(collector);
+    saves_stop(collector);
+    if (!collector->history) {
+        residents_write_levels(collector);
+        ledger_write_survivors(collector);
+    }
+    collector_flush(collector);
 }
 
 bool collector_await_symbols(Collector *collector, uint64_t *frames_done, uint64_t *frames) {
@@ -163,13 +194,18 @@ static void say_warnings(const Warnings *warnings, const RecordObserver *observe
 }
 
 bool collector_close(Collector *collector, const RecordObserver *observer, Error *error) {
-    say_warnings(&collector->warnings, observer);
-    bool sound = tape_writer_close(collector->writer, collector->clock.time, error);
+    if (observer)
+        say_warnings(&collector->warnings, observer);
+    bool sound = saves_finish(collector, error);
+    sound &= tape_writer_close(collector->writer, collector->clock.time, error);
+    saves_free(collector->saves);
     symbolizer_stop(collector->symbolizer);
     for (size_t index = 0; index < collector->rings.count; index++)
         if (collector->rings.items[index])
             reader_free(collector->rings.items[index]);
     processes_free(collector);
+    ledger_free(collector);
+    map_free(&collector->lane_variants);
     stacks_free(&collector->stacks);
     modules_free(&collector->modules);
     string_pool_free(&collector->warnings.texts);

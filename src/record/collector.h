@@ -1,14 +1,16 @@
 // Turns what agents put in the arena into a tape.
 #pragma once
 
+#include "excerpt/excerpt.h"
 #include "record/arena.h"
-#include "record/recording.h"
+#include "record/output.h"
 #include "tape/writer.h"
 
 typedef struct Collector Collector;
 
-// Borrows the arena, and takes over the writer unless it fails. Recording begins now.
-Collector *collector_open(Arena *arena, TapeWriter *writer, Error *error);
+// Takes over the output's descriptor, and borrows the rest. Recording begins now.
+Collector *collector_open(Arena *arena, const RecordOptions *options, const Output *output,
+                          const RecordObserver *observer, Error *error);
 // Warns on the tape unless this process reports.
 void collector_expect(Collector *collector, uint32_t pid, const char *path);
 // Notes a gap on the tape.
@@ -17,9 +19,30 @@ void collector_warn(Collector *collector, const char *text);
 // Reads all that agents have sent. Returns whether there was anything.
 bool collector_round(Collector *collector);
 
-// Names the end of the last round. Returns false unless `pid` is a running process of the
-// recording, or 0, which stands for the first.
-bool collector_mark(Collector *collector, uint32_t pid, const char *label);
+// Whether `pid` is a running process of the recording, or 0, which stands for all, once there is
+// one.
+bool collector_has(const Collector *collector, uint32_t pid);
+// Names the end of the last round.
+void collector_mark(Collector *collector, uint32_t pid, const char *label);
+
+typedef struct {
+    const char *failure; // NULL if the file is whole
+    const char *path;    // absolute; NULL for the order's own file
+    uint64_t time;
+    uint64_t bytes; // live
+} SaveOutcome;
+
+typedef struct {
+    ExcerptKind kind;
+    uint32_t pid;   // that collector_has; a ring holds all processes
+    int descriptor; // an empty file, which is taken over; -1 for the next beside the output
+    // Called once, from a later round or from collector_close.
+    void (*done)(int asker, const SaveOutcome *outcome);
+    int asker;
+} SaveOrder;
+
+// Writes a snapshot or the ring, with all of the last round in it.
+void collector_save(Collector *collector, const SaveOrder *order);
 
 const RecordTotals *collector_totals(Collector *collector);
 // Whether a program has been started that may be just about to report.
@@ -33,5 +56,6 @@ bool collector_is_stuck(const Collector *collector);
 void collector_stop(Collector *collector);
 // After collector_stop: waits a moment for symbols, and returns whether they are all there.
 bool collector_await_symbols(Collector *collector, uint64_t *frames_done, uint64_t *frames);
-// Tells the observer the tape's warnings, finishes the tape and frees the collector.
+// Tells the observer, if there is one, the tape's warnings, finishes the tape and frees the
+// collector.
 bool collector_close(Collector *collector, const RecordObserver *observer, Error *error);

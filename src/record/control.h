@@ -7,7 +7,11 @@
 #include <stddef.h>
 
 typedef enum {
-    CONTROL_MARK = 1
+    CONTROL_MARK = 1,
+    CONTROL_FIND, // does nothing
+    CONTROL_SNAPSHOT,
+    CONTROL_SUMS, // a snapshot with one weighted block for each stack and lane
+    CONTROL_SAVE
 } ControlVerb;
 
 typedef struct {
@@ -19,19 +23,24 @@ typedef struct {
 typedef enum {
     CONTROL_DONE = 1,
     CONTROL_NOT_MINE, // this recording has no such process
-    CONTROL_UNKNOWN   // verb
+    CONTROL_UNKNOWN,  // verb
+    CONTROL_FAILED
 } ControlVerdict;
 
 typedef struct {
     uint32_t verdict;
-    uint64_t time; // since recording began
+    uint64_t time;  // since recording began
+    uint64_t bytes; // live, in a file that was written
+    Error text;     // why it failed, or the path of a file that the recording has named
 } ControlReply;
 
-// Finds the recording that has the process, and waits for its answer.
-bool control_ask(const ControlRequest *request, ControlReply *reply, Error *error);
+// Finds the recording that has the process, and waits for its answer. A tape is written to `file`,
+// which is empty and stays the caller's, or with -1 beside the recording's output.
+bool control_ask(const ControlRequest *request, int file, ControlReply *reply, Error *error);
 
 typedef struct Control Control;
-typedef ControlReply ControlHandler(void *context, const ControlRequest *request);
+// Takes over the file, which may be -1, and must see to it that the asker gets a control_reply.
+typedef void ControlHandler(void *context, const ControlRequest *request, int file, int asker);
 
 Control *control_open(Error *error);
 void control_close(Control *control);
@@ -40,3 +49,5 @@ void control_close(Control *control);
 // it: an answer then follows every event that came before its request.
 void control_listen(Control *control);
 void control_answer(Control *control, ControlHandler *handle, void *context);
+// Works after control_close too.
+void control_reply(int asker, const ControlReply *reply);

@@ -98,6 +98,16 @@ void expectations_review(Collector *collector, bool all) {
     }
 }
 
+bool expectations_has(const Collector *collector, const Process *process) {
+    for (size_t index = 0; index < collector->expectations.count; index++) {
+        const Expectation *expectation = &collector->expectations.items[index];
+        if (expectation->sender == process &&
+            expectation->notice.local_pid == process->identity.local_pid)
+            return true;
+    }
+    return false;
+}
+
 bool expectations_pending(const Collector *collector) {
     for (size_t index = 0; index < collector->expectations.count; index++)
         if (age(collector, &collector->expectations.items[index]) < STARTING_TIME)

@@ -1,5 +1,5 @@
-// The collector's hot path.
-#include "record/state.h"
+// The collector's hot path. It is compiled twice: with `history`, and without.
+#include "record/ledger.h"
 
 #define NO_STAMP UINT64_MAX
 
@@ -23,138 +23,166 @@ void merge_find_rings(Collector *collector) {
     }
 }
 
-static ALWAYS_INLINE void write_free(Collector *collector, const LiveBlock *block, uint64_t time,
-                                     uint32_t actor) {
-    TapeEvent event = {block->block,  block->size, time,      block->stack,
-                       block->thread, actor,       TAPE_FREE, false};
-    tape_writer_free(collector->writer, &event, block->address);
-    collector->totals.live_bytes -= block->size;
+static ALWAYS_INLINE void end_block(Collector *collector, bool history, LiveTable *blocks,
+                                    LiveSlot *slot, uint32_t actor) {
+    CensusBlock block = live_table_read(blocks, history, slot);
+    ledger_end(collector, history, TAPE_HEAP, &block, TAPE_FREE, actor);
+    live_table_remove(blocks, history, slot);
 }
 
-// An address is given out while it seems live: another thread's realloc has freed it, and has
-// not yet returned.
-static NEVER_INLINE void free_for_reuse(Collector *collector, const Reader *reader,
-                                        const LiveBlock *block, uint64_t time) {
-    const Process *process = reader->process;
+// Returns the thread that is resizing the block, or TAPE_NONE.
+static uint32_t overtake_resizes(const Process *process, uint64_t address) {
+    uint32_t thread = TAPE_NONE;
     for (size_t index = 0; index < process->readers.count; index++) {
-        const Reader *other = process->readers.items[index];
+        Reader *other = process->readers.items[index];
         for (size_t level = 0; level < MIN_OF(other->resize_count, READER_MOST_RESIZES); level++) {
-            if (other->resizes[level].block == block->block) {
-                write_free(collector, block, time, other->thread);
-                return;
+            Resize *resize = &other->resizes[level];
+            if (resize->address == address && resize->state == RESIZE_OF_LIVE) {
+                resize->state = RESIZE_OVERTAKEN;
+                thread = other->thread;
             }
         }
     }
-    write_free(collector, block, time, reader->thread);
-    warnings_add(&collector->warnings,
-                 "%s frees blocks in a way that heaptape cannot see. Such a block counts as live "
-                 "until its address is used again.",
-                 process->name);
+    return thread;
 }
 
-static ALWAYS_INLINE bool apply_allocate(Collector *collector, Reader *reader,
-                                         const uint64_t *record, size_t added, uint64_t time,
-                                         LiveTable *blocks, uint32_t lane) {
-    uint64_t address = record[1];
-    size_t kept = (size_t)(record[3] >> 32), depth = kept + added;
-    if (UNLIKELY(kept > reader->depth || depth > READER_MOST_FRAMES || address == 0))
+// An address is given out while it seems live: another thread's realloc has freed it, and has
+// not yet returned. Returns the vacant slot for it.
+static NEVER_INLINE LiveSlot *free_for_reuse(Collector *collector, const Reader *reader,
+                                             LiveTable *blocks, LiveSlot *slot) {
+    const Process *process = reader->process;
+    uint64_t address = slot->address;
+    uint32_t actor = blocks == &process->blocks ? overtake_resizes(process, address) : TAPE_NONE;
+    if (actor == TAPE_NONE)
+        warnings_add(
+            &collector->warnings,
+            "%s frees blocks in a way that heaptape cannot see. Such a block counts as live "
+            "until its address is used again.",
+            process->name);
+    end_block(collector, collector->history, blocks, slot,
+              actor == TAPE_NONE ? reader->thread : actor);
+    return live_table_find(blocks, collector->history, address);
+}
+
+// Fills in all but the block's thread and note.
+static ALWAYS_INLINE bool read_block(Collector *collector, Reader *reader, const uint64_t *record,
+                                     size_t words, CensusBlock *block) {
+    size_t kept = (size_t)(record[3] >> 32), added = words - 4, depth = kept + added;
+    *block = (CensusBlock){.address = record[1], .size = record[2], .time = collector->clock.time};
+    if (UNLIKELY(kept > reader->depth || depth > READER_MOST_FRAMES))
         return false;
-    Process *process = reader->process;
     ARRAY_RESERVE(reader->steps, depth + 1);
     reader->depth = (uint32_t)depth;
-    TapeEvent event = {.size = record[2], .time = time, .thread = lane};
-    event.stack = stacks_extend(&collector->stacks, &process->view, reader->steps.items + kept,
-                                record + 4, added);
-    LiveBlock *slot = live_table_find(blocks, address);
-    bool vacant = slot->address == 0;
-    if (UNLIKELY(!vacant))
-        free_for_reuse(collector, reader, slot, time);
-    uint64_t block = tape_writer_allocate(collector->writer, &event, address);
-    *slot = (LiveBlock){address, block, event.size, event.stack, event.thread};
-    if (LIKELY(vacant))
-        live_table_added(blocks);
-    RecordTotals *totals = &collector->totals;
-    totals->allocations++;
-    totals->live_bytes += event.size;
-    totals->peak_bytes = MAX_OF(totals->peak_bytes, totals->live_bytes);
+    block->stack = stacks_extend(&collector->stacks, &reader->process->view,
+                                 reader->steps.items + kept, record + 4, added);
     return true;
 }
 
-static ALWAYS_INLINE void apply_free(Collector *collector, uint64_t address, uint64_t time,
-                                     LiveTable *blocks, uint32_t lane) {
-    LiveBlock *block = live_table_find(blocks, address);
-    if (UNLIKELY(block->address == 0)) {
-        tape_writer_unknown_free(collector->writer, time, lane);
-        return;
+static ALWAYS_INLINE bool apply_allocate(Collector *collector, bool history, Reader *reader,
+                                         const uint64_t *record, size_t words, bool named) {
+    CensusBlock block;
+    if (UNLIKELY(!read_block(collector, reader, record, words, &block) || block.address == 0))
+        return false;
+    LiveTable *blocks = named ? reader->named_blocks : &reader->process->blocks;
+    block.thread = named ? reader->named_lane : reader->tags->lane;
+    uint32_t copies = 1;
+    if (UNLIKELY(!named && collector->options->sample_interval != 0)) {
+        copies = lanes_weigh_sample(collector, block.size);
+        block.size *= copies;
+        block.thread =
+            copies > 1 ? lanes_find(collector, reader, LANE_OF_SAMPLES, copies) : block.thread;
     }
-    write_free(collector, block, time, lane);
-    live_table_remove(blocks, block);
+    LiveSlot *slot = live_table_find(blocks, history, block.address);
+    if (UNLIKELY(slot->address != 0))
+        slot = free_for_reuse(collector, reader, blocks, slot);
+    ledger_allocate(collector, history, TAPE_HEAP, reader->process, &block, copies);
+    live_table_add(blocks, history, slot, &block);
+    return true;
 }
 
-static uint64_t block_at(const Reader *reader, uint64_t address) {
-    const LiveBlock *block = live_table_find(&reader->process->blocks, address);
-    return block->address != 0 ? block->block : TAPE_NEVER;
+// Among samples, most blocks are unknown on purpose.
+static NEVER_INLINE void free_unknown(Collector *collector, uint32_t lane) {
+    if (collector->history && collector->options->sample_interval == 0)
+        tape_writer_unknown_free(collector->writer, collector->clock.time, lane);
 }
 
-static void begin_resize(Reader *reader, uint64_t address) {
+static ALWAYS_INLINE void apply_free(Collector *collector, bool history, uint64_t address,
+                                     LiveTable *blocks, uint32_t lane) {
+    LiveSlot *slot = live_table_find(blocks, history, address);
+    if (UNLIKELY(slot->address == 0))
+        free_unknown(collector, lane);
+    else
+        end_block(collector, history, blocks, slot, lane);
+}
+
+static ALWAYS_INLINE void begin_resize(Reader *reader, bool history, uint64_t address) {
+    bool live = live_table_find(&reader->process->blocks, history, address)->address != 0;
     // A ring of the latest, since a handler that jumps out of realloc leaves one behind for ever.
     reader->resizes[reader->resize_count++ % READER_MOST_RESIZES] =
-        (Resize){address, block_at(reader, address)};
+        (Resize){address, live ? RESIZE_OF_LIVE : RESIZE_OF_UNKNOWN};
 }
 
-static void end_resize(Collector *collector, Reader *reader, bool freed, uint64_t time) {
+static ALWAYS_INLINE void end_resize(Collector *collector, bool history, Reader *reader,
+                                     bool freed) {
     if (reader->resize_count == 0) // it began before a fork
         return;
     const Resize *resize = &reader->resizes[--reader->resize_count % READER_MOST_RESIZES];
-    if (freed && resize->block == TAPE_NEVER)
-        tape_writer_unknown_free(collector->writer, time, reader->thread);
-    else if (freed && block_at(reader, resize->address) == resize->block)
-        apply_free(collector, resize->address, time, &reader->process->blocks, reader->tags->lane);
+    if (freed && resize->state == RESIZE_OF_UNKNOWN)
+        free_unknown(collector, reader->thread);
+    else if (freed && resize->state == RESIZE_OF_LIVE)
+        apply_free(collector, history, resize->address, &reader->process->blocks,
+                   reader->tags->lane);
 }
 
-static NEVER_INLINE bool apply_named(Collector *collector, Reader *reader, const uint64_t *record,
-                                     size_t words, uint64_t time) {
+static NEVER_INLINE bool apply_other(Collector *collector, Reader *reader, const uint64_t *record,
+                                     size_t words, uint64_t stamp) {
+    CensusBlock block;
+    if ((stamp & WIRE_KIND_MASK) == WIRE_MAP)
+        return read_block(collector, reader, record, words, &block) &&
+               mappings_add(collector, reader, &block, stamp);
     if (!reader->named_blocks)
         return false;
     if (words > 2)
-        return apply_allocate(collector, reader, record, words - 4, time, reader->named_blocks,
-                              reader->named_lane);
-    apply_free(collector, record[1], time, reader->named_blocks, reader->named_lane);
+        return apply_allocate(collector, collector->history, reader, record, words, true);
+    apply_free(collector, collector->history, record[1], reader->named_blocks, reader->named_lane);
     return true;
 }
 
-static ALWAYS_INLINE bool apply(Collector *collector, Reader *reader, const uint64_t *record,
-                                size_t words, uint64_t stamp) {
-    uint64_t time = clock_time(&collector->clock, stamp);
+static ALWAYS_INLINE bool apply(Collector *collector, bool history, Reader *reader,
+                                const uint64_t *record, size_t words, uint64_t stamp) {
+    clock_time(&collector->clock, stamp);
     WireKind kind = stamp & WIRE_KIND_MASK;
     if (UNLIKELY(kind == WIRE_MESSAGE || reader->thread == TAPE_NONE))
         return kind == WIRE_MESSAGE && messages_apply(collector, reader, record, words);
     if (kind == WIRE_ALLOCATE)
-        return apply_allocate(collector, reader, record, words - 4, time, &reader->process->blocks,
-                              reader->tags->lane);
+        return apply_allocate(collector, history, reader, record, words, false);
     if (LIKELY(kind == WIRE_FREE))
-        apply_free(collector, record[1], time, &reader->process->blocks, reader->tags->lane);
+        apply_free(collector, history, record[1], &reader->process->blocks, reader->tags->lane);
     else if (kind == WIRE_RESIZE_BEGIN)
-        begin_resize(reader, record[1]);
+        begin_resize(reader, history, record[1]);
     else if (kind == WIRE_RESIZE_END)
-        end_resize(collector, reader, record[1] != 0, time);
+        end_resize(collector, history, reader, record[1] != 0);
     else
-        return apply_named(collector, reader, record, words, time);
+        return apply_other(collector, reader, record, words, stamp);
     return true;
 }
 
 // Asks for the table's lines ahead of their use, so that the waits for them overlap.
 static void prefetch_blocks(const Reader *reader) {
+    enum {
+        LINE = 64
+    };
     const LiveTable *blocks = &reader->process->blocks;
+    // Searches and removals look at the slots that follow; in a full table, at many.
+    size_t lines = blocks->count > blocks->homes / 2 ? 4 : 2;
     for (const uint64_t *record = reader->next; record < reader->pause;) {
         size_t room = (size_t)(reader->end - record),
                words = reader_record_words(*record, record, room);
         if (words > room)
             return;
-        // A removal looks at the slots that follow.
-        size_t home = live_table_home(blocks, record[1]);
-        __builtin_prefetch(&blocks->slots[home], 1);
-        __builtin_prefetch(&blocks->slots[(home + 2) & blocks->mask], 1);
+        uintptr_t home = (uintptr_t)live_table_home(blocks, blocks->numbered, record[1]);
+        for (size_t line = 0; line < lines; line++)
+            __builtin_prefetch((const void *)(home + line * LINE), 1);
         record += words;
     }
 }
@@ -179,7 +207,8 @@ static NEVER_INLINE void stumble(Reader *reader) {
 }
 
 // Applies records up to the stamp `until`. Returns the stamp of the next, or NO_STAMP.
-static ALWAYS_INLINE uint64_t read_until(Collector *collector, Reader *reader, uint64_t until) {
+static ALWAYS_INLINE uint64_t read_until(Collector *collector, bool history, Reader *reader,
+                                         uint64_t until) {
     for (;;) {
         if (UNLIKELY(reader->next >= reader->pause) && !resume(collector, reader))
             return NO_STAMP;
@@ -189,7 +218,7 @@ static ALWAYS_INLINE uint64_t read_until(Collector *collector, Reader *reader, u
             return MIN_OF(stamp, NO_STAMP - 1);
         size_t room = (size_t)(reader->end - record);
         size_t words = reader_record_words(stamp, record, room);
-        if (LIKELY(words <= room && apply(collector, reader, record, words, stamp)))
+        if (LIKELY(words <= room && apply(collector, history, reader, record, words, stamp)))
             reader->next = record + words;
         else
             stumble(reader);
@@ -235,15 +264,13 @@ static void gather(Collector *collector, uint64_t limit) {
                   collector->heap.items[place]);
 }
 
-bool merge_round(Collector *collector) {
-    uint64_t limit = collector->clock.end_stamp - WIRE_KIND_MASK - 1;
-    gather(collector, limit);
+static ALWAYS_INLINE void merge(Collector *collector, bool history, uint64_t limit) {
     MergeEntry *heap = collector->heap.items;
     for (size_t count = collector->heap.count; count > 0;) {
         Reader *reader = heap[0].reader;
         uint64_t until = count > 1 ? heap[1].stamp : limit;
         until = count > 2 ? MIN_OF(until, heap[2].stamp) : until;
-        uint64_t stamp = read_until(collector, reader, reader->ahead ? NO_STAMP : until);
+        uint64_t stamp = read_until(collector, history, reader, reader->ahead ? NO_STAMP : until);
         if (LIKELY(stamp <= limit)) {
             sift_down(heap, count, 0, (MergeEntry){stamp, reader});
         } else {
@@ -252,5 +279,14 @@ bool merge_round(Collector *collector) {
             finish_reader(collector, reader, stamp);
         }
     }
+}
+
+bool merge_round(Collector *collector) {
+    uint64_t limit = collector->clock.end_stamp - WIRE_KIND_MASK - 1;
+    gather(collector, limit);
+    if (collector->history)
+        merge(collector, true, limit);
+    else
+        merge(collector, false, limit);
     return collector->heap.count > 0;
 }

@@ -9,6 +9,7 @@ typedef struct {
         WireThread thread;
         WireModule module;
         WireExec exec;
+        WireMapping mapping;
         uint32_t blind_spot;
     };
     uint64_t stamp;
@@ -20,7 +21,8 @@ static const size_t body_sizes[WIRE_MESSAGE_TYPES] = {
     [WIRE_PROCESS] = sizeof(WireProcess),    [WIRE_THREAD] = sizeof(WireThread),
     [WIRE_THREAD_NAME] = sizeof(WireThread), [WIRE_MODULE] = sizeof(WireModule),
     [WIRE_UNLOAD] = sizeof(WireModule),      [WIRE_EXEC] = sizeof(WireExec),
-    [WIRE_EXEC_FAILED] = sizeof(WireExec),   [WIRE_BLIND_SPOT] = sizeof(uint32_t)};
+    [WIRE_EXEC_FAILED] = sizeof(WireExec),   [WIRE_BLIND_SPOT] = sizeof(uint32_t),
+    [WIRE_MAPPING] = sizeof(WireMapping)};
 
 static void join(Reader *reader, Process *process) {
     reader->process = process;
@@ -91,6 +93,12 @@ static void note_blind_spot(Collector *collector, const Process *process, uint32
     warnings_add_blind_spot(&collector->warnings, process->name, spot);
 }
 
+void messages_mark(Collector *collector, uint32_t process, const char *label) {
+    // Without history, only their times tell which blocks came before it.
+    collector->clock.time += !collector->history;
+    tape_writer_mark(collector->writer, process, label, collector->clock.time);
+}
+
 static bool apply_to_thread(Collector *collector, Reader *reader, WireMessage type,
                             const char *name) {
     if (reader->thread == TAPE_NONE)
@@ -127,10 +135,10 @@ static bool apply_to_process(Collector *collector, Process *process, WireMessage
         return true;
     case WIRE_EXITING:
         process->exiting = true;
-        processes_sample(collector, process);
+        residents_sample(collector, process);
         return true;
     case WIRE_MARK:
-        tape_writer_mark(collector->writer, process->index, message->text, collector->clock.time);
+        messages_mark(collector, process->index, message->text);
         return true;
     case WIRE_BLIND_SPOT:
         note_blind_spot(collector, process, message->blind_spot);
@@ -157,6 +165,8 @@ bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record
         return start_process(collector, reader, &message);
     if (type == WIRE_THREAD)
         return start_thread(collector, reader, &message);
+    if (type == WIRE_MAPPING)
+        return reader->thread != TAPE_NONE && mappings_change(collector, reader, &message.mapping);
     if (type >= WIRE_TAG_PUSH && type <= WIRE_RESET_HEAP)
         return apply_to_thread(collector, reader, type, message.text);
     return reader->process && apply_to_process(collector, reader->process, type, &message);

@@ -1,42 +1,40 @@
-#include "record/state.h"
-
-enum {
-    PAGE = 4096
-};
+#include "record/ledger.h"
 
 Process *processes_find(const Collector *collector, const Map *map, uint32_t key) {
     uint32_t index = key != 0 ? map_get(map, key) : 0;
     return index != 0 ? collector->processes.items[index - 1] : NULL;
 }
 
-void processes_end_blocks(Collector *collector, LiveTable *blocks, uint32_t actor) {
-    live_table_sort(blocks);
-    for (size_t index = 0; index < blocks->count; index++) {
-        const LiveBlock *block = &blocks->slots[index];
-        TapeEvent event = {.block = block->block,
-                           .size = block->size,
-                           .time = collector->clock.time,
-                           .stack = block->stack,
-                           .thread = block->thread,
-                           .actor = actor == TAPE_NONE ? block->thread : actor,
-                           .kind = actor == TAPE_NONE ? TAPE_RELEASE : TAPE_FREE};
-        tape_writer_free(collector->writer, &event, block->address);
-        collector->totals.live_bytes -= block->size;
-        if (index % 65536 == 0)
-            collector->header->heartbeat++;
+void processes_visit_blocks(const Process *process, TapeTable table, CensusVisitor *visit,
+                            void *context) {
+    if (table == TAPE_VM) {
+        regions_visit(&process->regions, visit, context);
+        return;
     }
-    live_table_free(blocks);
+    live_table_visit(&process->blocks, visit, context);
+    for (size_t index = 0; index < process->heaps.count; index++)
+        live_table_visit(&process->heaps.items[index]->blocks, visit, context);
 }
 
-static void release_blocks(Collector *collector, Process *process) {
-    processes_end_blocks(collector, &process->blocks, TAPE_NONE);
+void processes_drain_blocks(Process *process, TapeTable table, CensusVisitor *visit,
+                            void *context) {
+    if (table == TAPE_VM) {
+        regions_drain(&process->regions, visit, context);
+        return;
+    }
+    live_table_drain(&process->blocks, visit, context);
     for (size_t index = 0; index < process->heaps.count; index++)
-        processes_end_blocks(collector, &process->heaps.items[index]->blocks, TAPE_NONE);
-    annotations_forget_process(process);
+        live_table_drain(&process->heaps.items[index]->blocks, visit, context);
 }
 
 static void end(Collector *collector, Process *process) {
+    saves_before_end(collector, process);
+    residents_settle(collector, process);
     process->ended = true;
+    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+        collector->ledgers[table].of_ended.count += process->allocated[table].count;
+        collector->ledgers[table].of_ended.bytes += process->allocated[table].bytes;
+    }
     size_t place = 0;
     while (collector->running.items[place] != process)
         place++;
@@ -49,7 +47,7 @@ static void end(Collector *collector, Process *process) {
     if (collector->running.count == 0)
         collector->last = process;
     else
-        release_blocks(collector, process);
+        ledger_release(collector, process);
 }
 
 static bool is_drained(Collector *collector, const Process *process) {
@@ -105,7 +103,7 @@ Process *processes_start(Collector *collector, const WireProcess *identity, uint
     if (before && !before->ended)
         end(collector, before);
     if (collector->last)
-        release_blocks(collector, collector->last);
+        ledger_release(collector, collector->last);
     collector->last = NULL;
 
     TapeProcess entry = {.pid = identity->pid ? identity->pid : identity->local_pid,
@@ -118,14 +116,14 @@ Process *processes_start(Collector *collector, const WireProcess *identity, uint
     process->identity = *identity;
     process->name = memory_copy_text(name);
     process->first_stamp = stamp;
-    live_table_init(&process->blocks);
+    live_table_init(&process->blocks, collector->history, false, &collector->header->heartbeat);
     watch_open(&process->watch, identity->pid);
     ARRAY_PUSH(collector->processes, process);
     ARRAY_PUSH(collector->running, process);
     map_set(&collector->by_key, identity->key, process->index + 1);
     map_set(&collector->by_pid, identity->pid, process->index + 1);
     map_set(&collector->by_local_pid, identity->local_pid, process->index + 1);
-    processes_sample(collector, process);
+    residents_sample(collector, process);
     return process;
 }
 
@@ -151,15 +149,8 @@ void processes_recycle_rings(Collector *collector) {
     collector->ended.count = 0;
 }
 
-void processes_sample(Collector *collector, Process *process) {
-    uint64_t bytes = watch_resident_bytes(&process->watch), rings = 0;
-    for (size_t index = 0; index < process->readers.count; index++)
-        rings += process->readers.items[index]->used_words * sizeof(uint64_t) / PAGE * PAGE;
-    if (bytes <= rings || bytes - rings == process->resident_bytes)
-        return;
-    process->resident_bytes = bytes - rings;
-    TapeResident sample = {collector->clock.time, process->resident_bytes, process->index};
-    tape_writer_resident(collector->writer, &sample);
+static void forget_block(void *context, const CensusBlock *block) {
+    (void)context, (void)block;
 }
 
 void processes_free(Collector *collector) {
@@ -167,6 +158,7 @@ void processes_free(Collector *collector) {
         Process *process = collector->processes.items[index];
         free_tables(process);
         live_table_free(&process->blocks);
+        regions_drain(&process->regions, forget_block, NULL);
         annotations_forget_process(process);
         watch_close(&process->watch);
         free(process->name);

@@ -9,14 +9,21 @@ enum {
     READER_MOST_FRAMES = WIRE_MAX_FRAMES + 1
 };
 
+typedef enum {
+    RESIZE_OF_UNKNOWN,
+    RESIZE_OF_LIVE,
+    RESIZE_OVERTAKEN // another thread has been given the address, so the block has ended already
+} ResizeState;
+
 typedef struct {
     uint64_t address;
-    uint64_t block; // that was there when the call began, or TAPE_NEVER
+    ResizeState state;
 } Resize;
 
 // One for all rings of a thread: after a signal handler, it goes on in another.
 typedef struct {
-    uint32_t lane; // of the thread and its present tag
+    uint32_t lane;    // of the thread and its present tag
+    uint32_t current; // the name of that tag, or 0
     uint32_t users;
     ARRAY_OF(uint32_t) names;
     size_t depth;
@@ -44,6 +51,7 @@ typedef struct Reader {
 
     LiveTable *named_blocks; // of the named heap in use, or NULL
     uint32_t named_lane;
+    uint32_t mapping_kind; // of the next WIRE_MAP
 } Reader;
 
 Reader *reader_new(WireRing *ring, uint32_t index);
@@ -70,6 +78,7 @@ static ALWAYS_INLINE size_t reader_record_words(uint64_t stamp, const uint64_t *
     switch (stamp & WIRE_KIND_MASK) {
     case WIRE_ALLOCATE:
     case WIRE_NAMED_ALLOCATE:
+    case WIRE_MAP:
         return room < 4 ? 4 : 4 + (size_t)(uint32_t)record[3];
     case WIRE_FREE:
     case WIRE_NAMED_FREE:

@@ -7,6 +7,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
+typedef enum {
+    RECORD_RESIDENT,
+    RECORD_PRIVATE,
+    RECORD_HEAP,
+    RECORD_COMMAND
+} RecordMeasure;
+
+// When to save the ring. A measure is the sum over all running processes.
+typedef struct {
+    const char *text; // as the user wrote it
+    RecordMeasure measure;
+    char relation; // '>', '<', or '+' for "has grown by"
+    uint64_t size;
+    const char *command;
+} RecordCondition;
+
+#define RECORD_MOST_SAMPLE_INTERVAL (UINT64_C(1) << 30)
+
+// Times are microseconds, and 0 stands for an option that is not given.
 typedef struct {
     char **command; // ends with NULL; NULL to attach
     uint32_t *pids; // to attach to, each once
@@ -14,13 +33,21 @@ typedef struct {
     size_t pid_count, name_count;
     const char *output;    // NULL for a name that is not taken
     const char *directory; // to run the command in, or NULL
-    uint64_t duration;     // microseconds; 0 for no limit
+    uint64_t duration;
     bool replace_output, follow_children, verify_stacks;
+
+    bool live, no_heap, no_vm;
+    uint64_t sample_interval, ring_size; // bytes
+    uint64_t snapshot_interval, rearm_time;
+    uint64_t keep; // numbered files
+    RecordCondition *conditions;
+    size_t condition_count;
 } RecordOptions;
 
 typedef struct {
-    uint64_t time; // microseconds since recording began
-    uint64_t allocations, live_bytes, peak_bytes, tape_bytes;
+    uint64_t time;                                // microseconds since recording began
+    uint64_t allocations, live_bytes, peak_bytes; // of the heap, or else of the mappings
+    uint64_t tape_bytes;
     uint64_t stacks_verified, stacks_different;
     uint32_t processes;
     bool complete;
@@ -29,7 +56,7 @@ typedef struct {
 
 typedef struct {
     void (*say)(const char *news);
-    void (*recording)(const RecordTotals *totals);
+    void (*recording)(const RecordOptions *options, const RecordTotals *totals);
     void (*symbolizing)(uint64_t frames_done, uint64_t frames);
     // The tape is whole and closed. After `duration`, the command may still be running.
     void (*finished)(const RecordOptions *options, const char *path, const RecordTotals *totals);

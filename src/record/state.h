@@ -3,16 +3,23 @@
 //     collector.c      rounds, and the duties between them
 //     merge.c          reads the rings in order of time, and turns records into events
 //     messages.c       the rare records: processes, threads, modules
+//     ledger.c         the totals, and the blocks of a tape without history
+//     lanes.c          what tells a thread's blocks apart: tag, heap, weight
 //     annotations.c    tags and named heaps
+//     mappings.c       the vm table
 //     processes.c      the life of a process
+//     residents.c      resident sizes
 //     expectations.c   programs that were started but have not reported
+//     saving/saves.c   snapshots and saved rings
 #pragma once
 
 #include "record/clock.h"
 #include "record/collector.h"
 #include "record/live_table.h"
 #include "record/reader.h"
+#include "record/regions.h"
 #include "record/watch.h"
+#include "tape/batch.h"
 
 typedef struct {
     LiveTable blocks;
@@ -21,16 +28,23 @@ typedef struct {
 
 typedef struct {
     StringPool names; // of heaps and tags
-    Map pairs;        // numbers each heap and tag that occur together
 } Annotations;
+
+typedef struct {
+    WatchSizes now;
+    uint64_t highest; // since the last level
+    TapeResident written;
+} Residence;
 
 // One exec image. It stays in memory, without its tables, after it has ended.
 typedef struct Process {
     LiveTable blocks;
+    TapeSum allocated[TAPE_TABLES];
+    Regions regions;
     StackView view;
     ARRAY_OF(Reader *) readers;
     Map threads; // by tid: the tape's thread, plus 1
-    Map lanes;   // by thread and pair
+    Map lanes;   // by thread and variant
     StringPool heap_names;
     ARRAY_OF(NamedHeap *) heaps; // in the order of their names
     size_t heaps_kept;           // when empty ones were last dropped
@@ -38,7 +52,8 @@ typedef struct Process {
     char *name;
     WireProcess identity;
     uint32_t index; // on the tape, and in `processes`
-    uint64_t first_stamp, resident_bytes;
+    uint64_t first_stamp;
+    Residence residence;
     Watch watch;
     bool exiting, ended;
 } Process;
@@ -57,10 +72,23 @@ typedef struct {
     Reader *reader;
 } MergeEntry;
 
+// The totals of one table.
+typedef struct {
+    uint64_t live, round_highest, round_highest_time;
+    uint64_t recent_highest, peak; // in the last round, and in all
+    TapeSum of_ended;              // allocated by processes that have ended
+    TapeLevel level, written;      // after the last round, and last on the tape
+    Census leftovers;              // without history: what ended processes never freed
+} Ledger;
+
 struct Collector {
     TapeWriter *writer;
+    const RecordOptions *options;
+    bool history;     // events go to the writer
+    uint64_t started; // microseconds since 1970
     Clock clock;
     Stacks stacks;
+    Ledger ledgers[TAPE_TABLES];
     RecordTotals totals;
 
     Arena *arena;
@@ -69,6 +97,9 @@ struct Collector {
     Modules modules;
     Warnings warnings;
     Annotations annotations;
+    Map lane_variants; // numbers them
+    uint64_t rounding; // of weights
+    struct Saves *saves;
 
     uint32_t rings_taken;      // the header's, when rings were last looked for
     ARRAY_OF(Reader *) rings;  // by index; NULL where there is no reader
@@ -82,9 +113,15 @@ struct Collector {
     ARRAY_OF(Expectation) expectations;
     ARRAY_OF(Watch *) watches;
 
+    ARRAY_OF(uint64_t) release_times; // without history
+    uint64_t lost_leftovers;
+
     uint32_t losses;
-    uint64_t next_flush, next_sample;
+    uint64_t next_flush, next_sample, next_level;
 };
+
+// Sends all definitions and the symbols so far to the sink.
+void collector_flush(Collector *collector);
 
 // Returns whether there were any records.
 bool merge_round(Collector *collector);
@@ -93,6 +130,45 @@ void merge_find_rings(Collector *collector);
 // `record` is whole. Returns false if it makes no sense.
 bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record, size_t words);
 
+void messages_mark(Collector *collector, uint32_t process, const char *label);
+
+typedef enum {
+    LANE_OF_HEAP,    // the value is its name, or 0 for the allocator's
+    LANE_OF_SAMPLES, // their weight
+    LANE_OF_MAPPINGS // a WireMappedKind
+} LaneKind;
+
+// Under the thread's present tag.
+uint32_t lanes_find(Collector *collector, const Reader *reader, LaneKind kind, uint32_t value);
+// How many blocks a sample of this size stands for.
+uint32_t lanes_weigh_sample(Collector *collector, uint64_t size);
+
+// Both return false if the record makes no sense.
+bool mappings_change(Collector *collector, Reader *reader, const WireMapping *change);
+bool mappings_add(Collector *collector, Reader *reader, const CensusBlock *block, uint64_t stamp);
+
+// Samples all processes, if that is due.
+void residents_follow(Collector *collector);
+void residents_sample(Collector *collector, Process *process);
+// Without history, a sample is the highest since the last level. This writes it.
+void residents_settle(Collector *collector, Process *process);
+void residents_write_levels(Collector *collector);
+
+// Takes over the output's descriptor if there is a ring. Call it before the first chunk.
+bool saves_open(Collector *collector, const Output *output, const RecordObserver *observer,
+                Error *error);
+// Call it after each round.
+void saves_follow(Collector *collector);
+// Call it while the process still has its blocks.
+void saves_before_end(Collector *collector, const Process *process);
+// Copies what is still wanted, and the last ring.
+void saves_stop(Collector *collector);
+// Waits for every file. Returns false if the last ring could not be written.
+bool saves_finish(Collector *collector, Error *error);
+// Call it once the writer is closed.
+void saves_free(struct Saves *saves);
+uint64_t saves_ring_size(const Collector *collector);
+
 void annotations_push_tag(Collector *collector, Reader *reader, const char *name);
 void annotations_pop_tag(Collector *collector, Reader *reader);
 void annotations_use_heap(Collector *collector, Reader *reader, const char *name);
@@ -100,15 +176,16 @@ void annotations_reset_heap(Collector *collector, Reader *reader, const char *na
 void annotations_forget_process(Process *process);
 void annotations_free(Annotations *annotations);
 
-// Frees the table, and its blocks as by `actor`; with TAPE_NONE, they are released.
-void processes_end_blocks(Collector *collector, LiveTable *blocks, uint32_t actor);
+void processes_visit_blocks(const Process *process, TapeTable table, CensusVisitor *visit,
+                            void *context);
+// Leaves the process without that table.
+void processes_drain_blocks(Process *process, TapeTable table, CensusVisitor *visit, void *context);
 Process *processes_find(const Collector *collector, const Map *map, uint32_t key);
 Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
                          const char *name, const char *command);
 // Ends the process if it is dead and all that it sent has been read.
 void processes_try_end(Collector *collector, Process *process);
 void processes_recycle_rings(Collector *collector);
-void processes_sample(Collector *collector, Process *process);
 void processes_free(Collector *collector);
 
 void expectations_add(Collector *collector, Process *sender, const WireExec *notice,
@@ -118,5 +195,7 @@ void expectations_cancel(Collector *collector, const WireExec *notice);
 Process *expectations_meet(Collector *collector, const WireProcess *identity);
 // Warns of the programs that will not report any more; with `all`, of every one.
 void expectations_review(Collector *collector, bool all);
+// Whether the process is about to become another program.
+bool expectations_has(const Collector *collector, const Process *process);
 // Whether a program may be just about to report.
 bool expectations_pending(const Collector *collector);

@@ -201,11 +201,20 @@ Chunk *symbolizer_take(Symbolizer *symbolizer) {
     return chunk;
 }
 
-bool symbolizer_is_busy(Symbolizer *symbolizer) {
+// Only the caller's thread changes it.
+uint64_t symbolizer_submitted(Symbolizer *symbolizer) {
+    return symbolizer->submitted_count;
+}
+
+uint64_t symbolizer_done(Symbolizer *symbolizer) {
     pthread_mutex_lock(&symbolizer->lock);
-    bool busy = symbolizer->done_count < symbolizer->submitted_count;
+    uint64_t done = symbolizer->done_count;
     pthread_mutex_unlock(&symbolizer->lock);
-    return busy;
+    return done;
+}
+
+bool symbolizer_is_busy(Symbolizer *symbolizer) {
+    return symbolizer_done(symbolizer) < symbolizer_submitted(symbolizer);
 }
 
 bool symbolizer_wait(Symbolizer *symbolizer, uint64_t *frames_done, uint64_t *frames) {

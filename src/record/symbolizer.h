@@ -24,6 +24,9 @@ void symbolizer_submit(Symbolizer *symbolizer);
 // Returns the results so far, or NULL. They must follow every added frame and module on the tape.
 Chunk *symbolizer_take(Symbolizer *symbolizer);
 
+// Each counts the frames since the start.
+uint64_t symbolizer_submitted(Symbolizer *symbolizer);
+uint64_t symbolizer_done(Symbolizer *symbolizer);
 bool symbolizer_is_busy(Symbolizer *symbolizer);
 // Waits up to a tenth of a second for all that was submitted. Returns whether it is done.
 bool symbolizer_wait(Symbolizer *symbolizer, uint64_t *frames_done, uint64_t *frames);

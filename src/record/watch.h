@@ -17,5 +17,10 @@ void watch_close(Watch *watch);
 // Sets `dead` for each process that has ended.
 void watch_poll(Watch *const *watches, size_t count);
 
-// Returns 0 if that is unknown.
-uint64_t watch_resident_bytes(const Watch *watch);
+// Both are 0 if they are unknown.
+typedef struct {
+    uint64_t resident;
+    uint64_t unshared; // the part of it that is neither a file's nor shared memory
+} WatchSizes;
+
+WatchSizes watch_sizes(const Watch *watch);

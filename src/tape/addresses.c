@@ -1,7 +1,7 @@
-// Recovers the address of each event. See address_model.h.
+#include "tape/addresses.h"
+
 #include "base/map.h"
 #include "tape/address_model.h"
-#include "tape/reader.h"
 
 #include <string.h>
 
@@ -35,21 +35,33 @@ static uint64_t take_address(LiveAddresses *live, uint64_t block) {
     return address;
 }
 
-typedef struct {
+struct TapeAddresses {
     TapeVisitor *visit;
     void *context;
     LiveAddresses live;
     ARRAY_OF(uint64_t) recent; // of this chunk's blocks; 0 once one has ended
     AddressModel model;
-} Replay;
+};
 
-static TapeDetail want_addresses(void *context, const TapeOutline *outline) {
-    (void)context, (void)outline;
-    return TAPE_ADDRESSES;
+TapeAddresses *tape_addresses_new(TapeVisitor *visit, void *context) {
+    TapeAddresses *replay = memory_zeroed(1, sizeof *replay);
+    replay->visit = visit;
+    replay->context = context;
+    return replay;
 }
 
-static void replay_batch(void *context, const TapeBatch *batch) {
-    Replay *replay = context;
+void tape_addresses_free(TapeAddresses *replay) {
+    map_free(&replay->live.slots);
+    free(replay->live.addresses.items);
+    free(replay->recent.items);
+    free(replay);
+}
+
+void tape_addresses_add(TapeAddresses *replay, uint64_t block, uint64_t address) {
+    keep_address(&replay->live, block, address);
+}
+
+void tape_addresses_replay(TapeAddresses *replay, const TapeBatch *batch) {
     uint64_t first_block = batch->outline->first_block;
     ARRAY_RESERVE(replay->recent, batch->count);
     uint64_t *recent = replay->recent.items;
@@ -75,15 +87,19 @@ static void replay_batch(void *context, const TapeBatch *batch) {
             keep_address(&replay->live, first_block + index, recent[index]);
 }
 
+static TapeDetail want_addresses(void *context, const TapeOutline *outline) {
+    (void)context, (void)outline;
+    return TAPE_ADDRESSES;
+}
+
+static void replay_batch(void *context, const TapeBatch *batch) {
+    tape_addresses_replay(context, batch);
+}
+
 void tape_replay_addresses(Tape *tape, TapeVisitor *visit, void *context,
                            const Progress *progress) {
-    Replay *replay = memory_zeroed(1, sizeof *replay);
-    replay->visit = visit;
-    replay->context = context;
+    TapeAddresses *replay = tape_addresses_new(visit, context);
     tape_scan(tape, &(TapeScan){want_addresses, replay_batch, replay,
                                 progress ? *progress : (Progress){0}});
-    map_free(&replay->live.slots);
-    free(replay->live.addresses.items);
-    free(replay->recent.items);
-    free(replay);
+    tape_addresses_free(replay);
 }

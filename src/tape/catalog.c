@@ -1,7 +1,7 @@
 #include "tape/catalog.h"
 
 void tape_catalog_init(TapeCatalog *catalog) {
-    *catalog = (TapeCatalog){0};
+    *catalog = (TapeCatalog){.settings.tables = 1 << TAPE_HEAP};
     for (int frame = 0; frame < TAPE_FIRST_FRAME; frame++)
         ARRAY_PUSH(catalog->frames, (TapeFrame){.module = TAPE_NONE});
     ARRAY_PUSH(catalog->stacks, (TapeStack){0, 0});
@@ -16,9 +16,16 @@ void tape_catalog_free(TapeCatalog *catalog) {
     free(catalog->threads.items);
     free(catalog->residents.items);
     free(catalog->marks.items);
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        free(catalog->levels[table].items);
     free(catalog->warnings.items);
     string_pool_free(&catalog->strings);
     *catalog = (TapeCatalog){0};
+}
+
+const char *tape_extent_name(TapeExtent extent) {
+    static const char *const names[] = {"whole", "ring", "live", "snapshot"};
+    return names[extent];
 }
 
 size_t tape_catalog_thread_count(const TapeCatalog *catalog) {

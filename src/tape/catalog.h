@@ -65,13 +65,17 @@ typedef struct {
     uint64_t end; // TAPE_NEVER if it outlived the recording
 } TapeProcess;
 
-// A thread; or a *lane* of one, which stands for its work in a named heap or under a tag.
+// A thread; or a *lane* of one, which stands for its work in a named heap or a kind of mapping,
+// under a tag, or for its samples of one weight.
 typedef struct {
     uint32_t process;
     uint32_t tid;
     const char *name;       // the last that it had
     const char *heap, *tag; // NULL for the allocator's heap, and for no tag
-    uint32_t base;          // for a lane, its thread; writers leave these three zero
+    uint32_t base;          // for a lane, its thread
+    uint32_t copies;        // how many blocks each of its blocks stands for
+    uint32_t table;
+    bool is_lane;
 } TapeThread;
 
 // A process's resident size, from `time` until its next sample or its end.
@@ -90,8 +94,30 @@ typedef struct {
 typedef struct {
     const char *label;
     uint32_t process;
-    TapePosition position;
+    TapePosition positions[TAPE_TABLES]; // all of one time
 } TapeMark;
+
+// A table's totals up to `time`, on a tape that lacks the events behind them.
+typedef struct {
+    uint64_t time, live;
+    uint64_t highest, highest_time; // since the previous level
+    uint64_t count, bytes;          // allocated since recording began
+} TapeLevel;
+
+// How much of the history a tape has. Before that, it has only the blocks that were still alive.
+typedef enum {
+    TAPE_WHOLE,
+    TAPE_RING,    // the newest
+    TAPE_LIVE,    // none, but it has levels
+    TAPE_SNAPSHOT // none; its one level has no `highest`
+} TapeExtent;
+
+typedef struct {
+    uint32_t tables;          // bit 1 << TapeTable for each that was recorded
+    uint64_t sample_interval; // of the heap table; 0 if it has every block
+    TapeExtent extent;
+    const char *cause; // why a ring was saved, or NULL
+} TapeSettings;
 
 // What a tape that was converted from another tool's file cannot tell. Bits of `lacks`.
 enum {
@@ -104,16 +130,19 @@ enum {
 typedef struct {
     const char *origin; // such as "a heaptrack file"; NULL for a recording
     uint32_t lacks;
-    uint64_t started;  // microseconds since 1970
-    uint64_t duration; // the time of the last thing on the tape
+    TapeSettings settings;
+    TapePosition history[TAPE_TABLES]; // where that of a ring starts
+    uint64_t started;                  // microseconds since 1970
+    uint64_t duration;                 // the time of the last thing on the tape
     ARRAY_OF(TapeModule) modules;
     ARRAY_OF(TapeSymbol) symbols;
     ARRAY_OF(TapeFrame) frames;
     ARRAY_OF(TapeStack) stacks;
     ARRAY_OF(TapeProcess) processes;
     ARRAY_OF(TapeThread) threads;
-    ARRAY_OF(TapeResident) residents; // in order of time
-    ARRAY_OF(TapeMark) marks;         // in order of position
+    ARRAY_OF(TapeResident) residents;        // in order of time
+    ARRAY_OF(TapeMark) marks;                // in order of position
+    ARRAY_OF(TapeLevel) levels[TAPE_TABLES]; // in order of time
     ARRAY_OF(TapeWarning) warnings;
     StringPool strings;
 } TapeCatalog;
@@ -124,8 +153,15 @@ void tape_catalog_free(TapeCatalog *catalog);
 // The thread itself, given it or a lane of it.
 static inline uint32_t tape_catalog_thread(const TapeCatalog *catalog, uint32_t lane) {
     const TapeThread *entry = &catalog->threads.items[lane];
-    return entry->heap || entry->tag ? entry->base : lane;
+    return entry->is_lane ? entry->base : lane;
 }
+
+static inline bool tape_catalog_lacks_history(const TapeCatalog *catalog) {
+    return catalog->settings.extent >= TAPE_LIVE;
+}
+
+// "whole", "ring", "live" or "snapshot".
+const char *tape_extent_name(TapeExtent extent);
 
 // Without lanes.
 size_t tape_catalog_thread_count(const TapeCatalog *catalog);

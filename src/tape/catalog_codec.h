@@ -10,7 +10,8 @@
 #include "tape/chunk.h"
 
 typedef struct {
-    Chunk *chunk;
+    Chunk *chunk; // definitions, which every later event may need
+    Chunk *notes; // records about one moment
     Buffer fields;
     uint64_t previous_offset;
     uint32_t unused_frame;
@@ -25,8 +26,7 @@ uint32_t catalog_encode_frame(CatalogEncoder *encoder, uint32_t module, uint64_t
 uint32_t catalog_encode_stack(CatalogEncoder *encoder, uint32_t parent, uint32_t frame);
 uint32_t catalog_encode_process(CatalogEncoder *encoder, const TapeProcess *process);
 uint32_t catalog_encode_thread(CatalogEncoder *encoder, const TapeThread *thread);
-uint32_t catalog_encode_lane(CatalogEncoder *encoder, uint32_t thread, const char *heap,
-                             const char *tag);
+uint32_t catalog_encode_lane(CatalogEncoder *encoder, const TapeThread *lane);
 void catalog_encode_thread_name(CatalogEncoder *encoder, uint32_t thread, const char *name);
 void catalog_encode_process_end(CatalogEncoder *encoder, uint32_t process, uint64_t time);
 void catalog_encode_mapping(CatalogEncoder *encoder, uint32_t process, uint32_t module,
@@ -35,11 +35,15 @@ void catalog_encode_resident(CatalogEncoder *encoder, const TapeResident *sample
 void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text);
 void catalog_encode_mark(CatalogEncoder *encoder, const TapeMark *mark);
 void catalog_encode_origin(CatalogEncoder *encoder, const char *origin, uint32_t lacks);
+void catalog_encode_settings(CatalogEncoder *encoder, const TapeSettings *settings);
+void catalog_encode_history(CatalogEncoder *encoder, const TapePosition starts[TAPE_TABLES]);
+void catalog_encode_level(CatalogEncoder *encoder, TapeTable table, const TapeLevel *level);
 
-// The bytes that wait for catalog_encoder_take.
+// The bytes that wait to be taken.
 size_t catalog_encoder_size(const CatalogEncoder *encoder);
-// Gives away all that was encoded since the last call, even if that is nothing.
-Chunk *catalog_encoder_take(CatalogEncoder *encoder, uint64_t from, uint64_t to);
+// These give away what was encoded since their last call. The first returns NULL for nothing.
+Chunk *catalog_encoder_take_definitions(CatalogEncoder *encoder, uint64_t time);
+Chunk *catalog_encoder_take_notes(CatalogEncoder *encoder, uint64_t from, uint64_t to);
 
 // Adds the chunk to the catalog. Returns false at the first thing that is malformed.
 bool catalog_chunk_decode(const Chunk *chunk, TapeCatalog *catalog);

@@ -53,7 +53,7 @@ static void read_process(Cursor *input, TapeCatalog *catalog) {
 }
 
 static void read_thread(Cursor *input, TapeCatalog *catalog) {
-    TapeThread thread = {.process = read_index(input, catalog->processes.count)};
+    TapeThread thread = {.process = read_index(input, catalog->processes.count), .copies = 1};
     thread.tid = (uint32_t)cursor_varint(input);
     thread.name = catalog_read_text(input, catalog);
     if (!input->failed)
@@ -63,13 +63,17 @@ static void read_thread(Cursor *input, TapeCatalog *catalog) {
 static void read_lane(Cursor *input, TapeCatalog *catalog) {
     uint32_t thread = read_index(input, catalog->threads.count);
     const char *heap = catalog_read_text(input, catalog), *tag = catalog_read_text(input, catalog);
-    input->failed |= !*heap && !*tag;
+    uint32_t copies = read_index(input, UINT32_MAX), table = read_index(input, UINT32_MAX);
+    input->failed |= copies == 0;
     if (input->failed)
         return;
     TapeThread lane = catalog->threads.items[thread];
     lane.base = tape_catalog_thread(catalog, thread);
     lane.heap = *heap ? heap : NULL;
     lane.tag = *tag ? tag : NULL;
+    lane.copies = copies;
+    lane.table = table;
+    lane.is_lane = true;
     ARRAY_PUSH(catalog->threads, lane);
 }
 
@@ -104,19 +108,64 @@ static void read_warning(Cursor *input, TapeCatalog *catalog) {
         tape_catalog_warn(catalog, gap, text);
 }
 
-static void read_mark(Cursor *input, TapeCatalog *catalog) {
-    TapeMark mark = {.label = catalog_read_text(input, catalog)};
-    mark.process = read_index(input, catalog->processes.count);
-    mark.position.event = cursor_varint(input);
-    mark.position.block = cursor_varint(input);
-    mark.position.time = read_time(input, catalog);
-    if (catalog->marks.count > 0) {
-        const TapePosition *last = &catalog->marks.items[catalog->marks.count - 1].position;
-        input->failed |= mark.position.event < last->event || mark.position.block < last->block ||
-                         mark.position.time < last->time;
+// `positions` starts as zero, or as earlier ones that none may lie before.
+static void read_positions(Cursor *input, TapeCatalog *catalog,
+                           TapePosition positions[TAPE_TABLES]) {
+    uint64_t time = read_time(input, catalog), tables = cursor_varint(input);
+    input->failed |= time < positions[TAPE_HEAP].time;
+    for (uint64_t table = 0; table < MAX_OF(tables, TAPE_TABLES) && !input->failed; table++) {
+        TapePosition position = {.time = time};
+        position.event = table < tables ? cursor_varint(input) : 0;
+        position.block = table < tables ? cursor_varint(input) : 0;
+        if (table >= TAPE_TABLES)
+            continue;
+        input->failed |=
+            position.event < positions[table].event || position.block < positions[table].block;
+        positions[table] = position;
     }
+}
+
+static void read_mark(Cursor *input, TapeCatalog *catalog) {
+    TapeMark mark = {0};
+    if (catalog->marks.count > 0)
+        mark = catalog->marks.items[catalog->marks.count - 1];
+    mark.label = catalog_read_text(input, catalog);
+    mark.process = read_index(input, catalog->processes.count);
+    read_positions(input, catalog, mark.positions);
     if (!input->failed)
         ARRAY_PUSH(catalog->marks, mark);
+}
+
+static void read_history(Cursor *input, TapeCatalog *catalog) {
+    read_positions(input, catalog, catalog->history);
+}
+
+static void read_settings(Cursor *input, TapeCatalog *catalog) {
+    TapeSettings settings = {.tables = (uint32_t)cursor_varint(input)};
+    settings.sample_interval = cursor_varint(input);
+    settings.extent = (TapeExtent)read_index(input, TAPE_SNAPSHOT + 1);
+    const char *cause = catalog_read_text(input, catalog);
+    settings.cause = *cause ? cause : NULL;
+    if (!input->failed)
+        catalog->settings = settings;
+}
+
+static void read_level(Cursor *input, TapeCatalog *catalog) {
+    uint64_t table = cursor_varint(input);
+    TapeLevel level = {.time = read_time(input, catalog)};
+    level.live = cursor_varint(input);
+    level.highest = level.live + cursor_varint(input);
+    level.highest_time = level.time - cursor_varint(input);
+    level.count = cursor_varint(input);
+    level.bytes = cursor_varint(input);
+    if (table >= TAPE_TABLES)
+        return;
+    size_t count = catalog->levels[table].count;
+    input->failed |=
+        level.highest_time > level.time ||
+        (count > 0 && level.highest_time < catalog->levels[table].items[count - 1].time);
+    if (!input->failed)
+        ARRAY_PUSH(catalog->levels[table], level);
 }
 
 static void read_origin(Cursor *input, TapeCatalog *catalog) {
@@ -125,12 +174,20 @@ static void read_origin(Cursor *input, TapeCatalog *catalog) {
 }
 
 static bool read_records(Cursor input, TapeCatalog *catalog) {
-    static void (*const readers[])(Cursor *, TapeCatalog *) = {
-        [RECORD_MODULE] = read_module,           [RECORD_PROCESS] = read_process,
-        [RECORD_THREAD] = read_thread,           [RECORD_THREAD_NAME] = read_thread_name,
-        [RECORD_PROCESS_END] = read_process_end, [RECORD_RESIDENT] = read_resident,
-        [RECORD_WARNING] = read_warning,         [RECORD_MARK] = read_mark,
-        [RECORD_ORIGIN] = read_origin,           [RECORD_LANE] = read_lane};
+    static void (*const readers[])(Cursor *,
+                                   TapeCatalog *) = {[RECORD_MODULE] = read_module,
+                                                     [RECORD_PROCESS] = read_process,
+                                                     [RECORD_THREAD] = read_thread,
+                                                     [RECORD_THREAD_NAME] = read_thread_name,
+                                                     [RECORD_PROCESS_END] = read_process_end,
+                                                     [RECORD_RESIDENT] = read_resident,
+                                                     [RECORD_WARNING] = read_warning,
+                                                     [RECORD_MARK] = read_mark,
+                                                     [RECORD_ORIGIN] = read_origin,
+                                                     [RECORD_LANE] = read_lane,
+                                                     [RECORD_SETTINGS] = read_settings,
+                                                     [RECORD_HISTORY] = read_history,
+                                                     [RECORD_LEVEL] = read_level};
     while (cursor_left(&input) > 0) {
         uint64_t kind = cursor_varint(&input);
         Cursor fields = cursor_sized(&input);

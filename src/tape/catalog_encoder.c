@@ -3,17 +3,20 @@
 
 static void begin_chunk(CatalogEncoder *encoder) {
     encoder->chunk = chunk_new(CHUNK_CATALOG, 0, 0);
+    encoder->chunk->lasting = true;
     encoder->previous_offset = 0;
     encoder->unused_frame = encoder->frames;
 }
 
 void catalog_encoder_init(CatalogEncoder *encoder) {
-    *encoder = (CatalogEncoder){.frames = TAPE_FIRST_FRAME, .stacks = 1};
+    *encoder = (CatalogEncoder){
+        .frames = TAPE_FIRST_FRAME, .stacks = 1, .notes = chunk_new(CHUNK_CATALOG, 0, 0)};
     begin_chunk(encoder);
 }
 
 void catalog_encoder_free(CatalogEncoder *encoder) {
     chunk_free(encoder->chunk);
+    chunk_free(encoder->notes);
     buffer_free(&encoder->fields);
 }
 
@@ -22,7 +25,9 @@ static void put_number(CatalogEncoder *encoder, uint64_t value) {
 }
 
 static void end_record(CatalogEncoder *encoder, CatalogRecord kind) {
-    Buffer *records = &encoder->chunk->parts[CATALOG_RECORDS];
+    bool is_note = kind == RECORD_MAPPING || kind == RECORD_RESIDENT || kind == RECORD_MARK ||
+                   kind == RECORD_LEVEL;
+    Buffer *records = &(is_note ? encoder->notes : encoder->chunk)->parts[CATALOG_RECORDS];
     buffer_put_varint(records, kind);
     buffer_put_sized(records, encoder->fields.bytes, encoder->fields.size);
     encoder->fields.size = 0;
@@ -72,11 +77,12 @@ uint32_t catalog_encode_thread(CatalogEncoder *encoder, const TapeThread *thread
     return encoder->threads++;
 }
 
-uint32_t catalog_encode_lane(CatalogEncoder *encoder, uint32_t thread, const char *heap,
-                             const char *tag) {
-    put_number(encoder, thread);
-    buffer_put_text(&encoder->fields, heap ? heap : "");
-    buffer_put_text(&encoder->fields, tag ? tag : "");
+uint32_t catalog_encode_lane(CatalogEncoder *encoder, const TapeThread *lane) {
+    put_number(encoder, lane->base);
+    buffer_put_text(&encoder->fields, lane->heap ? lane->heap : "");
+    buffer_put_text(&encoder->fields, lane->tag ? lane->tag : "");
+    put_number(encoder, MAX_OF(lane->copies, 1));
+    put_number(encoder, lane->table);
     end_record(encoder, RECORD_LANE);
     return encoder->threads++;
 }
@@ -115,12 +121,19 @@ void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text)
     end_record(encoder, RECORD_WARNING);
 }
 
+static void put_positions(CatalogEncoder *encoder, const TapePosition positions[TAPE_TABLES]) {
+    put_number(encoder, positions[TAPE_HEAP].time);
+    put_number(encoder, TAPE_TABLES);
+    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+        put_number(encoder, positions[table].event);
+        put_number(encoder, positions[table].block);
+    }
+}
+
 void catalog_encode_mark(CatalogEncoder *encoder, const TapeMark *mark) {
     buffer_put_text(&encoder->fields, mark->label);
     put_number(encoder, mark->process);
-    put_number(encoder, mark->position.event);
-    put_number(encoder, mark->position.block);
-    put_number(encoder, mark->position.time);
+    put_positions(encoder, mark->positions);
     end_record(encoder, RECORD_MARK);
 }
 
@@ -130,16 +143,55 @@ void catalog_encode_origin(CatalogEncoder *encoder, const char *origin, uint32_t
     end_record(encoder, RECORD_ORIGIN);
 }
 
-size_t catalog_encoder_size(const CatalogEncoder *encoder) {
+void catalog_encode_settings(CatalogEncoder *encoder, const TapeSettings *settings) {
+    put_number(encoder, settings->tables);
+    put_number(encoder, settings->sample_interval);
+    put_number(encoder, settings->extent);
+    buffer_put_text(&encoder->fields, settings->cause ? settings->cause : "");
+    end_record(encoder, RECORD_SETTINGS);
+}
+
+void catalog_encode_history(CatalogEncoder *encoder, const TapePosition starts[TAPE_TABLES]) {
+    put_positions(encoder, starts);
+    end_record(encoder, RECORD_HISTORY);
+}
+
+void catalog_encode_level(CatalogEncoder *encoder, TapeTable table, const TapeLevel *level) {
+    const uint64_t numbers[] = {table,
+                                level->time,
+                                level->live,
+                                level->highest - level->live,
+                                level->time - level->highest_time,
+                                level->count,
+                                level->bytes};
+    for (size_t index = 0; index < COUNT_OF(numbers); index++)
+        put_number(encoder, numbers[index]);
+    end_record(encoder, RECORD_LEVEL);
+}
+
+static size_t size_of_definitions(const CatalogEncoder *encoder) {
     const Buffer *parts = encoder->chunk->parts;
     return parts[CATALOG_RECORDS].size + parts[CATALOG_FRAMES].size + parts[CATALOG_PARENTS].size +
            parts[CATALOG_LEAVES].size;
 }
 
-Chunk *catalog_encoder_take(CatalogEncoder *encoder, uint64_t from, uint64_t to) {
+size_t catalog_encoder_size(const CatalogEncoder *encoder) {
+    return size_of_definitions(encoder) + encoder->notes->parts[CATALOG_RECORDS].size;
+}
+
+Chunk *catalog_encoder_take_definitions(CatalogEncoder *encoder, uint64_t time) {
+    if (size_of_definitions(encoder) == 0)
+        return NULL;
     Chunk *chunk = encoder->chunk;
+    chunk->from = chunk->to = time;
+    begin_chunk(encoder);
+    return chunk;
+}
+
+Chunk *catalog_encoder_take_notes(CatalogEncoder *encoder, uint64_t from, uint64_t to) {
+    Chunk *chunk = encoder->notes;
     chunk->from = from;
     chunk->to = to;
-    begin_chunk(encoder);
+    encoder->notes = chunk_new(CHUNK_CATALOG, 0, 0);
     return chunk;
 }

@@ -17,7 +17,10 @@ typedef enum {
     RECORD_MAPPING = 6,     // process, module, load bias, time
     RECORD_RESIDENT = 7,    // process, time, bytes
     RECORD_WARNING = 8,     // gap, text
-    RECORD_MARK = 9,        // label, process, events before, blocks before, time
+    RECORD_MARK = 9,        // label, process, and then as in RECORD_HISTORY
     RECORD_ORIGIN = 10,     // what it was converted from, what it lacks
-    RECORD_LANE = 11        // thread, heap, tag
+    RECORD_LANE = 11,       // thread, heap, tag, copies, table
+    RECORD_SETTINGS = 12,   // tables, sample interval, extent, cause
+    RECORD_HISTORY = 13,    // time, tables; for each, events before and blocks before
+    RECORD_LEVEL = 14       // table, time, live, highest - live, time - highest time, count, bytes
 } CatalogRecord;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "tape/event.h"
 
 enum {
     TAPE_VERSION = 1,
@@ -21,8 +22,18 @@ typedef enum {
     CHUNK_CATALOG = 1,
     CHUNK_EVENTS = 2,
     CHUNK_SYMBOLS = 3,
-    CHUNK_END = 4
+    CHUNK_END = 4,
+    CHUNK_VM_EVENTS = 5
 } ChunkKind;
+
+static inline ChunkKind chunk_kind_of(TapeTable table) {
+    return table == TAPE_HEAP ? CHUNK_EVENTS : CHUNK_VM_EVENTS;
+}
+
+// TAPE_TABLES for a chunk that holds no events.
+static inline TapeTable chunk_table_of(uint32_t kind) {
+    return kind == CHUNK_EVENTS ? TAPE_HEAP : kind == CHUNK_VM_EVENTS ? TAPE_VM : TAPE_TABLES;
+}
 
 typedef struct {
     uint32_t kind;
@@ -35,6 +46,7 @@ typedef struct {
 typedef struct {
     uint32_t kind;
     uint64_t from, to;
+    bool lasting; // events of any later time may need it; not stored
     Buffer parts[CHUNK_MAX_PARTS];
 } Chunk;
 

@@ -8,6 +8,13 @@ enum {
     TAPE_BRIEF_LIFETIME = 1000 // microseconds, inclusive
 };
 
+// Each table has events of its own, and numbers its own blocks.
+typedef enum {
+    TAPE_HEAP,
+    TAPE_VM, // its blocks are mappings
+    TAPE_TABLES
+} TapeTable;
+
 typedef enum {
     TAPE_ALLOCATE,
     TAPE_FREE,
@@ -24,7 +31,7 @@ typedef struct {
 // A free or a release repeats what the allocation said, so most questions need no table of blocks.
 typedef struct {
     uint64_t block;  // allocations are numbered from 0, in order
-    uint64_t size;   // bytes requested
+    uint64_t size;   // bytes requested; of a sample, times the `copies` of its lane
     uint64_t time;   // of this event, in microseconds since recording began; never decreases
     uint32_t stack;  // that allocated the block
     uint32_t thread; // that allocated the block

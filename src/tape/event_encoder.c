@@ -30,12 +30,10 @@ static void begin_chunk(EventEncoder *encoder, uint64_t first_event) {
                                      .live_bytes = encoder->live_bytes,
                                      .peak_bytes = encoder->live_bytes,
                                      .old_start = UINT64_MAX};
-    memset(&encoder->model, 0, sizeof encoder->model);
     memcpy(encoder->next, encoder->start, sizeof encoder->next);
 }
 
 void event_encoder_init(EventEncoder *encoder) {
-    memset(encoder, 0, sizeof *encoder);
     encoder->totals = memory_zeroed(1, sizeof *encoder->totals);
     for (size_t column = COLUMN_OLD_BLOCKS; column < COLUMN_COUNT; column++)
         encoder->start[column] = memory_resize(NULL, EVENTS_PER_CHUNK, MOST_BYTES_PER_EVENT);
@@ -199,6 +197,7 @@ Chunk *event_encoder_take(EventEncoder *encoder) {
     for (size_t column = COLUMN_OLD_BLOCKS; column < COLUMN_COUNT; column++)
         buffer_put(&chunk->parts[column], encoder->start[column],
                    (size_t)(encoder->next[column] - encoder->start[column]));
+    memset(&encoder->model, 0, sizeof encoder->model);
     begin_chunk(encoder, outline.first_event + outline.event_count);
     return chunk;
 }

@@ -38,6 +38,7 @@ typedef struct {
     EventModel model;
 } EventEncoder;
 
+// `encoder` is zero. Most of it is not touched until it is used.
 void event_encoder_init(EventEncoder *encoder);
 void event_encoder_free(EventEncoder *encoder);
 

@@ -34,7 +34,8 @@ enum {
     COLUMN_TIMES,
     COLUMN_THREADS,
     COLUMN_ADDRESSES,
-    COLUMN_COUNT
+    COLUMN_COUNT,
+    COLUMN_BIRTHS = COLUMN_COUNT // never in a file: see tape_writer_note_birth
 };
 
 enum {

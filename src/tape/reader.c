@@ -14,27 +14,64 @@ typedef struct {
     uint32_t sizes[TAPE_DETAILS]; // how much of the payload each needs
 } BatchPlace;
 
+typedef ARRAY_OF(BatchPlace) BatchPlaces;
+
 struct Tape {
     TapeSource source;
     TapeCatalog catalog;
-    ARRAY_OF(BatchPlace) batches;
+    BatchPlaces tables[TAPE_TABLES];
+    BatchPlaces *batches; // of the selected one
     EventDecoder decoder;
 };
 
-TapePosition tape_end(const Tape *tape) {
-    if (tape->batches.count == 0)
+void tape_select(Tape *tape, TapeTable table) {
+    tape->batches = &tape->tables[table];
+}
+
+TapeTable tape_selected(const Tape *tape) {
+    return (TapeTable)(tape->batches - tape->tables);
+}
+
+static TapePosition end_of(const Tape *tape, TapeTable table) {
+    const BatchPlaces *batches = &tape->tables[table];
+    if (batches->count == 0)
         return (TapePosition){.time = tape->catalog.duration};
-    const TapeOutline *last = &tape->batches.items[tape->batches.count - 1].outline;
+    const TapeOutline *last = &batches->items[batches->count - 1].outline;
     return (TapePosition){last->first_event + last->event_count,
                           last->first_block + last->block_count, tape->catalog.duration};
 }
 
+TapePosition tape_end(const Tape *tape) {
+    return end_of(tape, tape_selected(tape));
+}
+
+static bool lies_within(TapePosition position, TapePosition end) {
+    return position.event <= end.event && position.block <= end.block && position.time <= end.time;
+}
+
+TapePosition tape_start(const Tape *tape) {
+    TapePosition start = tape->catalog.history[tape_selected(tape)];
+    return lies_within(start, tape_end(tape)) ? start : tape_end(tape);
+}
+
 static void drop_late_marks(Tape *tape) {
-    TapePosition end = tape_end(tape);
-    for (; tape->catalog.marks.count > 0; tape->catalog.marks.count--) {
-        TapePosition last = tape->catalog.marks.items[tape->catalog.marks.count - 1].position;
-        if (last.event <= end.event && last.block <= end.block && last.time <= end.time)
-            return;
+    TapeCatalog *catalog = &tape->catalog;
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        while (catalog->marks.count > 0 &&
+               !lies_within(catalog->marks.items[catalog->marks.count - 1].positions[table],
+                            end_of(tape, table)))
+            catalog->marks.count--;
+}
+
+// Another table's chunk may reach past the damage.
+static void drop_late_tables(Tape *tape, uint64_t time) {
+    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+        BatchPlaces *batches = &tape->tables[table];
+        while (batches->count > 0 && batches->items[batches->count - 1].outline.to > time)
+            batches->count--;
+        __typeof__(tape->catalog.levels[0]) *levels = &tape->catalog.levels[table];
+        while (levels->count > 0 && levels->items[levels->count - 1].time > time)
+            levels->count--;
     }
 }
 
@@ -51,6 +88,7 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
         if (process->end > time)
             process->end = TAPE_NEVER;
     }
+    drop_late_tables(tape, time);
     drop_late_marks(tape);
     char *text = state == SOURCE_CUT
                      ? memory_format("The tape is incomplete: it stops at %s without an end mark. "
@@ -64,22 +102,24 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
 }
 
 static bool load_outline(Tape *tape, uint64_t offset, const ChunkHeader *header) {
-    if (!tape_source_payload(&tape->source, offset, header))
+    TapeTable table = chunk_table_of(header->kind);
+    if (table >= TAPE_TABLES || !tape_source_payload(&tape->source, offset, header))
         return false;
     BatchPlace place = {.offset = offset};
     Cursor payload = cursor_over(tape->source.payload.bytes, header->payload_size);
     for (TapeDetail detail = 0; detail < TAPE_DETAILS; detail++)
         place.sizes[detail] = (uint32_t)chunk_size_of_parts(payload, event_column_limit(detail));
     Chunk *chunk = &tape->decoder.chunk;
-    TapePosition end = tape_end(tape);
-    size_t count = tape->batches.count;
+    TapePosition end = end_of(tape, table);
+    BatchPlaces *batches = &tape->tables[table];
+    size_t count = batches->count;
     if (!chunk_unpack_parts(&tape->source.codec, header,
                             cursor_take(&payload, place.sizes[TAPE_SKIP]), 0, chunk) ||
         !event_outline_decode(chunk, &place.outline) || place.outline.first_event != end.event ||
         place.outline.first_block != end.block ||
-        (count > 0 && header->from < tape->batches.items[count - 1].outline.to))
+        (count > 0 && header->from < batches->items[count - 1].outline.to))
         return false;
-    ARRAY_PUSH(tape->batches, place);
+    ARRAY_PUSH(*batches, place);
     return true;
 }
 
@@ -88,6 +128,7 @@ static bool load_chunk(Tape *tape, uint64_t offset, const ChunkHeader *header,
     Chunk *chunk = &tape->decoder.chunk;
     switch (header->kind) {
     case CHUNK_EVENTS:
+    case CHUNK_VM_EVENTS:
         return load_outline(tape, offset, header);
     case CHUNK_CATALOG:
         return tape_source_chunk(&tape->source, offset, header, chunk) &&
@@ -133,6 +174,7 @@ static void load_catalog(Tape *tape, const Progress *progress) {
 static Tape *load(const TapeSource *source, const Progress *progress) {
     Tape *tape = memory_zeroed(1, sizeof *tape);
     tape->source = *source;
+    tape_select(tape, TAPE_HEAP);
     tape_catalog_init(&tape->catalog);
     tape->catalog.started = source->started;
     load_catalog(tape, progress);
@@ -157,7 +199,8 @@ void tape_close(Tape *tape) {
     tape_source_close(&tape->source);
     tape_catalog_free(&tape->catalog);
     event_decoder_free(&tape->decoder);
-    free(tape->batches.items);
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        free(tape->tables[table].items);
     free(tape);
 }
 
@@ -166,16 +209,16 @@ const TapeCatalog *tape_catalog(const Tape *tape) {
 }
 
 size_t tape_batch_count(const Tape *tape) {
-    return tape->batches.count;
+    return tape->batches->count;
 }
 
 const TapeOutline *tape_outline(const Tape *tape, size_t index) {
-    return &tape->batches.items[index].outline;
+    return &tape->batches->items[index].outline;
 }
 
 bool tape_decode(const Tape *tape, EventDecoder *decoder, size_t index, TapeDetail detail,
                  TapeBatch *batch) {
-    const BatchPlace *place = &tape->batches.items[index];
+    const BatchPlace *place = &tape->batches->items[index];
     *batch = (TapeBatch){.outline = &place->outline, .detail = detail};
     if (detail == TAPE_SKIP)
         return true;
@@ -190,13 +233,13 @@ bool tape_decode(const Tape *tape, EventDecoder *decoder, size_t index, TapeDeta
 }
 
 void tape_end_at_damage(Tape *tape, size_t index) {
-    const BatchPlace *place = &tape->batches.items[index];
-    tape->batches.count = index;
+    const BatchPlace *place = &tape->batches->items[index];
+    tape->batches->count = index;
     end_early(tape, SOURCE_DAMAGED, place->offset, place->outline.from);
 }
 
 bool tape_read_batch(Tape *tape, size_t index, TapeBatch *batch) {
-    if (index >= tape->batches.count)
+    if (index >= tape->batches->count)
         return false;
     if (tape_decode(tape, &tape->decoder, index, TAPE_EVENTS, batch))
         return true;

@@ -23,6 +23,13 @@ Tape *tape_open_descriptor(int descriptor, uint64_t size, const char *path,
 void tape_close(Tape *tape);
 
 const TapeCatalog *tape_catalog(const Tape *tape);
+
+// Chooses the table that all functions below are about. At first that is the heap.
+void tape_select(Tape *tape, TapeTable table);
+TapeTable tape_selected(const Tape *tape);
+
+// Where the whole history starts: before the first event, but for a ring.
+TapePosition tape_start(const Tape *tape);
 // After the last event, at the tape's duration.
 TapePosition tape_end(const Tape *tape);
 

@@ -17,16 +17,20 @@ struct TapeSink {
     char *path;
     _Atomic uint64_t size;
     _Atomic int failure; // errno of the first failed write
+    TapeKeeper *keep;
+    void *keeper;
 
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     Chunk *queue[QUEUE_LENGTH];
-    size_t taken, given;
+    size_t taken, given, done;
     bool closing;
 };
 
 static void write_bytes(TapeSink *sink, const void *bytes, size_t size) {
+    if (sink->descriptor < 0 || sink->failure)
+        return;
     if (os_file_write(sink->descriptor, bytes, size))
         sink->size += size;
     else
@@ -35,6 +39,8 @@ static void write_bytes(TapeSink *sink, const void *bytes, size_t size) {
 
 static Chunk *take(TapeSink *sink) {
     pthread_mutex_lock(&sink->lock);
+    sink->done = sink->taken;
+    pthread_cond_broadcast(&sink->changed);
     while (sink->taken == sink->given && !sink->closing)
         pthread_cond_wait(&sink->changed, &sink->lock);
     Chunk *chunk = sink->taken == sink->given ? NULL : sink->queue[sink->taken++ % QUEUE_LENGTH];
@@ -49,9 +55,9 @@ static void *drain(void *argument) {
     Buffer packed = {0};
     os_thread_set_background(true);
     for (Chunk *chunk; (chunk = take(sink)) != NULL; chunk_free(chunk)) {
-        if (sink->failure)
-            continue;
         chunk_pack(&codec, chunk, &packed);
+        if (sink->keep)
+            sink->keep(sink->keeper, chunk, &packed);
         write_bytes(sink, packed.bytes, packed.size);
     }
     chunk_codec_free(&codec);
@@ -60,7 +66,7 @@ static void *drain(void *argument) {
 }
 
 static bool release(TapeSink *sink, Error *error) {
-    if (!os_file_close(sink->descriptor) && !sink->failure)
+    if (sink->descriptor >= 0 && !os_file_close(sink->descriptor) && !sink->failure)
         sink->failure = errno;
     bool sound = !sink->failure ||
                  error_set(error, "cannot write %s: %s.", sink->path, strerror(sink->failure));
@@ -97,6 +103,18 @@ void tape_sink_put(TapeSink *sink, Chunk *chunk) {
     sink->queue[sink->given++ % QUEUE_LENGTH] = chunk;
     pthread_mutex_unlock(&sink->lock);
     pthread_cond_broadcast(&sink->changed);
+}
+
+void tape_sink_drain(TapeSink *sink) {
+    pthread_mutex_lock(&sink->lock);
+    for (size_t given = sink->given; sink->done < given;)
+        pthread_cond_wait(&sink->changed, &sink->lock);
+    pthread_mutex_unlock(&sink->lock);
+}
+
+void tape_sink_set_keeper(TapeSink *sink, TapeKeeper *keep, void *context) {
+    sink->keep = keep;
+    sink->keeper = context;
 }
 
 uint64_t tape_sink_size(const TapeSink *sink) {

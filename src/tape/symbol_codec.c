@@ -43,6 +43,7 @@ Chunk *symbol_encoder_take(SymbolEncoder *encoder) {
     if (encoder->frames.size == 0 && encoder->failures.size == 0)
         return NULL;
     Chunk *chunk = chunk_new(CHUNK_SYMBOLS, 0, 0);
+    chunk->lasting = true;
     for (; encoder->strings_written < encoder->strings.texts.count; encoder->strings_written++)
         buffer_put_text(&chunk->parts[SYMBOL_STRINGS],
                         encoder->strings.texts.items[encoder->strings_written]);

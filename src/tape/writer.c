@@ -8,11 +8,19 @@ enum {
     CATALOG_FLUSH_SIZE = 4 << 20
 };
 
+typedef struct {
+    Buffer column;
+    uint64_t address, time;
+} Births;
+
 struct TapeWriter {
     TapeSink *sink;
     uint64_t flushed_time;
+    size_t events_per_chunk;
+    bool is_ring;
     CatalogEncoder catalog;
-    EventEncoder events;
+    EventEncoder events[TAPE_TABLES];
+    Births births[TAPE_TABLES];
 };
 
 TapeWriter *tape_writer_open(int descriptor, const char *path, uint64_t started, Error *error) {
@@ -21,31 +29,44 @@ TapeWriter *tape_writer_open(int descriptor, const char *path, uint64_t started,
         return NULL;
     TapeWriter *writer = memory_zeroed(1, sizeof *writer);
     writer->sink = sink;
+    writer->events_per_chunk = EVENTS_PER_CHUNK;
     catalog_encoder_init(&writer->catalog);
-    event_encoder_init(&writer->events);
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        event_encoder_init(&writer->events[table]);
     return writer;
-}
-
-static void flush_catalog(TapeWriter *writer, uint64_t time) {
-    time = MAX_OF(time, writer->flushed_time);
-    tape_sink_put(writer->sink, catalog_encoder_take(&writer->catalog, writer->flushed_time, time));
-    writer->flushed_time = time;
 }
 
 static CatalogEncoder *catalog_with_room(TapeWriter *writer) {
     if (catalog_encoder_size(&writer->catalog) >= CATALOG_FLUSH_SIZE)
-        flush_catalog(writer, writer->flushed_time);
+        tape_writer_flush(writer, writer->flushed_time);
     return &writer->catalog;
 }
 
+static void flush_events(TapeWriter *writer, TapeTable table) {
+    Chunk *chunk = event_encoder_take(&writer->events[table]);
+    if (!chunk)
+        return;
+    chunk->kind = chunk_kind_of(table);
+    chunk->parts[COLUMN_BIRTHS] = writer->births[table].column;
+    writer->births[table] = (Births){0};
+    writer->flushed_time = MAX_OF(writer->flushed_time, chunk->to);
+    tape_sink_put(writer->sink, chunk);
+}
+
 void tape_writer_flush(TapeWriter *writer, uint64_t time) {
-    bool has_events = writer->events.count > 0;
+    bool has_events = false;
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        has_events |= writer->events[table].count > 0;
     // The catalog goes first, since events refer to it. It claims no time that they cover: a tape
     // that is cut between the two ends where its events do.
-    if (!has_events || catalog_encoder_size(&writer->catalog) > 0)
-        flush_catalog(writer, has_events ? writer->flushed_time : time);
-    tape_sink_put(writer->sink, event_encoder_take(&writer->events));
-    writer->flushed_time = MAX_OF(writer->flushed_time, writer->events.time);
+    uint64_t from = writer->flushed_time;
+    writer->flushed_time = has_events ? from : MAX_OF(from, time);
+    tape_sink_put(writer->sink, catalog_encoder_take_definitions(&writer->catalog, from));
+    if (!has_events || writer->is_ring || catalog_encoder_size(&writer->catalog) > 0)
+        tape_sink_put(writer->sink,
+                      catalog_encoder_take_notes(&writer->catalog, from, writer->flushed_time));
+    for (TapeTable table = TAPE_TABLES; table-- > 0;)
+        flush_events(writer, table);
 }
 
 uint32_t tape_writer_add_module(TapeWriter *writer, const TapeModule *module) {
@@ -68,9 +89,8 @@ uint32_t tape_writer_add_thread(TapeWriter *writer, const TapeThread *thread) {
     return catalog_encode_thread(catalog_with_room(writer), thread);
 }
 
-uint32_t tape_writer_add_lane(TapeWriter *writer, uint32_t thread, const char *heap,
-                              const char *tag) {
-    return catalog_encode_lane(catalog_with_room(writer), thread, heap, tag);
+uint32_t tape_writer_add_lane(TapeWriter *writer, const TapeThread *lane) {
+    return catalog_encode_lane(catalog_with_room(writer), lane);
 }
 
 void tape_writer_name_thread(TapeWriter *writer, uint32_t thread, const char *name) {
@@ -94,32 +114,81 @@ void tape_writer_warn(TapeWriter *writer, bool gap, const char *text) {
     catalog_encode_warning(catalog_with_room(writer), gap, text);
 }
 
+TapePosition tape_writer_position(const TapeWriter *writer, TapeTable table, uint64_t time) {
+    const EventEncoder *events = &writer->events[table];
+    return (TapePosition){events->outline.first_event + events->count, events->next_block, time};
+}
+
+static TapeMark mark_here(const TapeWriter *writer, uint32_t process, const char *label,
+                          uint64_t time) {
+    TapeMark mark = {.label = label, .process = process};
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        mark.positions[table] = tape_writer_position(writer, table, time);
+    return mark;
+}
+
 void tape_writer_mark(TapeWriter *writer, uint32_t process, const char *label, uint64_t time) {
-    const EventEncoder *events = &writer->events;
-    TapePosition position = {events->outline.first_event + events->count, events->next_block, time};
-    catalog_encode_mark(catalog_with_room(writer), &(TapeMark){label, process, position});
+    TapeMark mark = mark_here(writer, process, label, time);
+    tape_writer_put_mark(writer, &mark);
+}
+
+void tape_writer_put_mark(TapeWriter *writer, const TapeMark *mark) {
+    catalog_encode_mark(catalog_with_room(writer), mark);
+}
+
+void tape_writer_start_history(TapeWriter *writer, uint64_t time) {
+    TapeMark start = mark_here(writer, 0, NULL, time);
+    catalog_encode_history(catalog_with_room(writer), start.positions);
+    tape_writer_flush(writer, time);
+}
+
+void tape_writer_set_settings(TapeWriter *writer, const TapeSettings *settings) {
+    catalog_encode_settings(catalog_with_room(writer), settings);
+}
+
+void tape_writer_level(TapeWriter *writer, TapeTable table, const TapeLevel *level) {
+    catalog_encode_level(catalog_with_room(writer), table, level);
 }
 
 void tape_writer_set_origin(TapeWriter *writer, const char *origin, uint32_t lacks) {
     catalog_encode_origin(catalog_with_room(writer), origin, lacks);
 }
 
-static ALWAYS_INLINE EventEncoder *events_with_room(TapeWriter *writer) {
-    if (UNLIKELY(writer->events.count == EVENTS_PER_CHUNK))
-        tape_writer_flush(writer, writer->events.time);
-    return &writer->events;
+static ALWAYS_INLINE EventEncoder *events_with_room(TapeWriter *writer, TapeTable table) {
+    EventEncoder *events = &writer->events[table];
+    if (UNLIKELY(events->count == writer->events_per_chunk))
+        tape_writer_flush(writer, events->time);
+    return events;
 }
 
-uint64_t tape_writer_allocate(TapeWriter *writer, const TapeEvent *event, uint64_t address) {
-    return event_encode_allocation(events_with_room(writer), event, address);
+uint64_t tape_writer_allocate(TapeWriter *writer, TapeTable table, const TapeEvent *event,
+                              uint64_t address) {
+    return event_encode_allocation(events_with_room(writer, table), event, address);
 }
 
-void tape_writer_free(TapeWriter *writer, const TapeEvent *event, uint64_t address) {
-    event_encode_free(events_with_room(writer), event, address);
+void tape_writer_free(TapeWriter *writer, TapeTable table, const TapeEvent *event,
+                      uint64_t address) {
+    event_encode_free(events_with_room(writer, table), event, address);
 }
 
 void tape_writer_unknown_free(TapeWriter *writer, uint64_t time, uint32_t actor) {
-    event_encode_unknown_free(events_with_room(writer), time, actor);
+    event_encode_unknown_free(events_with_room(writer, TAPE_HEAP), time, actor);
+}
+
+void tape_writer_prepare_ring(TapeWriter *writer, size_t events) {
+    writer->is_ring = true;
+    writer->events_per_chunk = MIN_OF(MAX_OF(events, EVENTS_PER_PIECE), EVENTS_PER_CHUNK);
+}
+
+void tape_writer_note_birth(TapeWriter *writer, TapeTable table, uint64_t block, uint64_t address,
+                            uint64_t time) {
+    if (block >= writer->events[table].outline.first_block)
+        return;
+    Births *births = &writer->births[table];
+    buffer_put_varint(&births->column, zigzag_encode(address - births->address));
+    buffer_put_varint(&births->column, zigzag_encode(time - births->time));
+    births->address = address;
+    births->time = time;
 }
 
 TapeSink *tape_writer_sink(TapeWriter *writer) {
@@ -132,7 +201,8 @@ bool tape_writer_close(TapeWriter *writer, uint64_t time, Error *error) {
     tape_sink_put(writer->sink, chunk_new(CHUNK_END, time, time));
     bool sound = tape_sink_close(writer->sink, error);
     catalog_encoder_free(&writer->catalog);
-    event_encoder_free(&writer->events);
+    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+        event_encoder_free(&writer->events[table]);
     free(writer);
     return sound;
 }

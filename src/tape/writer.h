@@ -20,9 +20,8 @@ uint32_t tape_writer_add_frame(TapeWriter *writer, uint32_t module, uint64_t off
 uint32_t tape_writer_add_stack(TapeWriter *writer, uint32_t parent, uint32_t frame);
 uint32_t tape_writer_add_process(TapeWriter *writer, const TapeProcess *process);
 uint32_t tape_writer_add_thread(TapeWriter *writer, const TapeThread *thread);
-// Lanes are numbered among the threads. One of `heap` and `tag` may be NULL; neither may be empty.
-uint32_t tape_writer_add_lane(TapeWriter *writer, uint32_t thread, const char *heap,
-                              const char *tag);
+// Lanes are numbered among the threads. Reads `base`, `heap`, `tag`, `copies` and `table`.
+uint32_t tape_writer_add_lane(TapeWriter *writer, const TapeThread *lane);
 
 void tape_writer_name_thread(TapeWriter *writer, uint32_t thread, const char *name);
 void tape_writer_end_process(TapeWriter *writer, uint32_t process, uint64_t time);
@@ -34,13 +33,32 @@ void tape_writer_warn(TapeWriter *writer, bool gap, const char *text);
 void tape_writer_mark(TapeWriter *writer, uint32_t process, const char *label, uint64_t time);
 // For a tape that is converted from another tool's file. `lacks` holds TAPE_LACKS bits.
 void tape_writer_set_origin(TapeWriter *writer, const char *origin, uint32_t lacks);
+// Without it, a tape has the whole history of every block of the heap.
+void tape_writer_set_settings(TapeWriter *writer, const TapeSettings *settings);
+// For TAPE_RING: the events so far only set the scene.
+void tape_writer_start_history(TapeWriter *writer, uint64_t time);
+void tape_writer_level(TapeWriter *writer, TapeTable table, const TapeLevel *level);
+// Repeats a mark of another tape, at the positions that it has on this one.
+void tape_writer_put_mark(TapeWriter *writer, const TapeMark *mark);
+// After the events so far.
+TapePosition tape_writer_position(const TapeWriter *writer, TapeTable table, uint64_t time);
 
 // Ignores `event->block` and `event->actor`, and returns the number of the new block.
-uint64_t tape_writer_allocate(TapeWriter *writer, const TapeEvent *event, uint64_t address);
+uint64_t tape_writer_allocate(TapeWriter *writer, TapeTable table, const TapeEvent *event,
+                              uint64_t address);
 // Writes a free or a release. The event must repeat its allocation's members, and so must
 // `address`.
-void tape_writer_free(TapeWriter *writer, const TapeEvent *event, uint64_t address);
+void tape_writer_free(TapeWriter *writer, TapeTable table, const TapeEvent *event,
+                      uint64_t address);
 void tape_writer_unknown_free(TapeWriter *writer, uint64_t time, uint32_t actor);
+
+// For a sink that keeps only the newest chunks. Each flush then starts with a catalog chunk that is
+// not `lasting`, and comes after at most this many events of a table.
+void tape_writer_prepare_ring(TapeWriter *writer, size_t events);
+// Such a writer needs this call after each tape_writer_free. If the block is of an earlier chunk,
+// it adds to COLUMN_BIRTHS the zigzag differences of the address and the time from the last ones.
+void tape_writer_note_birth(TapeWriter *writer, TapeTable table, uint64_t block, uint64_t address,
+                            uint64_t time);
 
 // Sends everything so far on its way to the file, and notes that the tape has reached `time`.
 void tape_writer_flush(TapeWriter *writer, uint64_t time);

@@ -26,8 +26,8 @@ static uint32_t call(Scene *scene, uint32_t parent, uint32_t module, const char 
 }
 
 static uint32_t allocate(Scene *scene, uint32_t stack, uint64_t size) {
-    tape_writer_allocate(scene->fixture.writer, &(TapeEvent){.size = size, .stack = stack},
-                         16 * (uint64_t)stack);
+    tape_writer_allocate(scene->fixture.writer, TAPE_HEAP,
+                         &(TapeEvent){.size = size, .stack = stack}, 16 * (uint64_t)stack);
     return stack;
 }
 

@@ -80,7 +80,7 @@ static void write_allocation(World *world, TapeWriter *writer) {
         event.size <<= 30;
     event.stack = STACKS - 1 - below(world, world->stack_count);
     event.actor = event.thread = below(world, world->thread_count);
-    event.block = tape_writer_allocate(writer, &event, 16 * (world->blocks.count + 1));
+    event.block = tape_writer_allocate(writer, TAPE_HEAP, &event, 16 * (world->blocks.count + 1));
     ARRAY_PUSH(world->blocks, (Block){event, world->events.count, SIZE_MAX, 0, false});
     ARRAY_PUSH(world->live, event.block);
     ARRAY_PUSH(world->events, event);
@@ -100,7 +100,7 @@ static void write_end_of_block(World *world, TapeWriter *writer, bool may_releas
     event.time = world->time;
     event.actor = below(world, THREADS);
     event.kind = block->freed ? TAPE_FREE : TAPE_RELEASE;
-    tape_writer_free(writer, &event, 16 * (event.block + 1));
+    tape_writer_free(writer, TAPE_HEAP, &event, 16 * (event.block + 1));
     ARRAY_PUSH(world->events, event);
 }
 

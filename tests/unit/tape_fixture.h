@@ -93,7 +93,7 @@ static inline Step model_allocate(Model *model) {
                            .actor = model->actor,
                            .kind = TAPE_ALLOCATE}};
     model_place_block(model, &step);
-    assert_int_equal(tape_writer_allocate(model->writer, &step.event, step.address),
+    assert_int_equal(tape_writer_allocate(model->writer, TAPE_HEAP, &step.event, step.address),
                      step.event.block);
     ARRAY_PUSH(model->live, step);
     return step;
@@ -107,7 +107,7 @@ static inline Step model_free_block(Model *model) {
         step.event.kind == TAPE_FREE && model->time - step.event.time <= TAPE_BRIEF_LIFETIME;
     step.event.time = model->time;
     step.event.actor = model->actor;
-    tape_writer_free(model->writer, &step.event, step.address);
+    tape_writer_free(model->writer, TAPE_HEAP, &step.event, step.address);
     ARRAY_PUSH(model->freed, step);
     return step;
 }

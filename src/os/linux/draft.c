@@ -165,9 +165,7 @@ static bool publish(OsDraft *draft) {
     }
     if (draft->replace)
         return rename(draft->temporary, draft->target) == 0;
-    // Network file systems cannot refuse to replace in a rename, and FAT has no links.
-    return renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, draft->target, RENAME_NOREPLACE) == 0 ||
-           (errno != EEXIST && link(draft->temporary, draft->target) == 0);
+    return os_file_rename(draft->temporary, draft->target);
 }
 
 bool os_draft_end(OsDraft *draft, bool keep) {

@@ -53,6 +53,24 @@ bool os_file_close(int descriptor) {
     return close(descriptor) == 0 || errno == EINTR;
 }
 
+bool os_file_rename(const char *path, const char *new_path) {
+    if (renameat2(AT_FDCWD, path, AT_FDCWD, new_path, RENAME_NOREPLACE) == 0)
+        return true;
+    // Network file systems cannot refuse to replace in a rename, and FAT has no links.
+    if (errno == EEXIST || link(path, new_path) != 0)
+        return false;
+    unlink(path);
+    return true;
+}
+
+char *os_path_absolute(const char *path) {
+    char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+    char *whole =
+        folder ? memory_format("%s/%s", folder[1] ? folder : "", path) : memory_copy_text(path);
+    free(folder);
+    return whole;
+}
+
 static void forget(OsReplacement *replacement) {
     int cause = errno;
     free(replacement->target);

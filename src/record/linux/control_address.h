@@ -12,6 +12,12 @@
 
 #define CONTROL_PREFIX "heaptape-control-1-"
 
+// Room for the descriptor that may come with a request.
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+} ControlAttachment;
+
 // Returns the address's size.
 static inline socklen_t control_address(const char *name, struct sockaddr_un *address) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};

@@ -14,8 +14,6 @@ enum {
     PATIENCE_MILLISECONDS = 10000
 };
 
-typedef ARRAY_OF(struct pollfd) Connections;
-
 static void list_recordings(StringPool *names) {
     FILE *table = fopen("/proc/net/unix", "re");
     for (char line[512]; table && fgets(line, sizeof line, table);) {
@@ -36,59 +34,105 @@ static bool may_record(uid_t user, uint32_t pid) {
            (geteuid() == 0 && stat(path, &status) == 0 && status.st_uid == user);
 }
 
-static int send_request(const char *name, const ControlRequest *request) {
+static bool send_message(int connection, const ControlRequest *request, int file) {
+    ControlAttachment attachment = {.bytes = {0}};
+    attachment.header.cmsg_len = CMSG_LEN(sizeof file);
+    attachment.header.cmsg_level = SOL_SOCKET;
+    attachment.header.cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(&attachment.header), &file, sizeof file);
+    struct iovec part = {(void *)request, sizeof *request};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = &attachment,
+                             .msg_controllen = file >= 0 ? sizeof attachment : 0};
+    return sendmsg(connection, &message, MSG_NOSIGNAL) == sizeof *request;
+}
+
+static int send_request(const char *name, const ControlRequest *request, int file) {
     struct sockaddr_un address;
     socklen_t size = control_address(name, &address);
     struct ucred peer;
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (connection < 0 ||
-        (connect(connection, (struct sockaddr *)&address, size) == 0 &&
-         control_peer(connection, &peer) && may_record(peer.uid, request->pid) &&
-         send(connection, request, sizeof *request, MSG_NOSIGNAL) == sizeof *request))
+    if (connection < 0 || (connect(connection, (struct sockaddr *)&address, size) == 0 &&
+                           control_peer(connection, &peer) && may_record(peer.uid, request->pid) &&
+                           send_message(connection, request, file)))
         return connection;
     close(connection);
     return -1;
 }
 
-// All are asked at once, so that one which is stopped holds up no other. Returns how many are
-// silent.
-static size_t await_reply(Connections *connections, ControlReply *reply) {
-    reply->verdict = CONTROL_NOT_MINE;
-    while (connections->count > 0 && reply->verdict == CONTROL_NOT_MINE &&
-           poll(connections->items, connections->count, PATIENCE_MILLISECONDS) > 0) {
-        size_t index = 0;
-        while (!connections->items[index].revents)
-            index++;
-        if (recv(connections->items[index].fd, reply, sizeof *reply, 0) != sizeof *reply)
-            reply->verdict = CONTROL_NOT_MINE;
-        close(connections->items[index].fd);
-        connections->items[index] = connections->items[--connections->count];
-    }
-    return connections->count;
+static void receive_reply(int connection, ControlReply *reply) {
+    if (recv(connection, reply, sizeof *reply, 0) != sizeof *reply)
+        reply->verdict = CONTROL_NOT_MINE;
+    reply->text.message[sizeof reply->text.message - 1] = '\0';
 }
 
-bool control_ask(const ControlRequest *request, ControlReply *reply, Error *error) {
+// All are asked at once, so that one which is stopped holds up no other. Returns the name of the
+// one that has the process. Sets `silent` if any has not answered.
+static const char *ask_all(const StringPool *names, const ControlRequest *request,
+                           ControlReply *reply, bool *silent) {
+    size_t count = names->texts.count, waiting = 0, index = 0;
+    struct pollfd *connections = memory_zeroed(count, sizeof *connections);
+    for (size_t each = 0; each < count; each++) {
+        connections[each] =
+            (struct pollfd){send_request(names->texts.items[each], request, -1), POLLIN, 0};
+        waiting += connections[each].fd >= 0;
+    }
+    reply->verdict = CONTROL_NOT_MINE;
+    for (; waiting > 0 && reply->verdict == CONTROL_NOT_MINE &&
+           TEMP_FAILURE_RETRY(poll(connections, count, PATIENCE_MILLISECONDS)) > 0;
+         waiting--) {
+        index = 0;
+        while (!connections[index].revents)
+            index++;
+        receive_reply(connections[index].fd, reply);
+        close(connections[index].fd);
+        connections[index].fd = -1;
+    }
+    for (size_t each = 0; each < count; each++)
+        if (connections[each].fd >= 0)
+            close(connections[each].fd);
+    free(connections);
+    *silent = waiting > 0;
+    return reply->verdict == CONTROL_NOT_MINE ? NULL : names->texts.items[index];
+}
+
+// A file takes as long as it takes. If the recording dies, the connection closes.
+static void ask_one(const char *name, const ControlRequest *request, int file,
+                    ControlReply *reply) {
+    struct pollfd connection = {send_request(name, request, file), POLLIN, 0};
+    reply->verdict = CONTROL_NOT_MINE;
+    if (connection.fd >= 0) {
+        TEMP_FAILURE_RETRY(poll(&connection, 1, -1));
+        receive_reply(connection.fd, reply);
+        close(connection.fd);
+    }
+    if (reply->verdict == CONTROL_NOT_MINE) {
+        reply->verdict = CONTROL_FAILED;
+        error_set(&reply->text, "process %u, or its recording, has just ended.", request->pid);
+    }
+}
+
+bool control_ask(const ControlRequest *request, int file, ControlReply *reply, Error *error) {
     uint32_t pid = request->pid;
     if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
         return error_set(error, "there is no process %u.", pid);
     StringPool names = {0};
-    Connections connections = {0};
     list_recordings(&names);
-    for (size_t index = 0; index < names.texts.count; index++) {
-        int connection = send_request(names.texts.items[index], request);
-        if (connection >= 0)
-            ARRAY_PUSH(connections, (struct pollfd){connection, POLLIN, 0});
-    }
-    size_t silent = await_reply(&connections, reply);
-    for (size_t index = 0; index < connections.count; index++)
-        close(connections.items[index].fd);
-    free(connections.items);
+    bool writes = request->verb > CONTROL_FIND, silent;
+    const char *name =
+        ask_all(&names, writes ? &(ControlRequest){.verb = CONTROL_FIND, .pid = pid} : request,
+                reply, &silent);
+    if (name && writes)
+        ask_one(name, request, file, reply);
     string_pool_free(&names);
     if (reply->verdict == CONTROL_DONE)
         return true;
+    if (reply->verdict == CONTROL_FAILED)
+        return error_set(error, "%s", reply->text.message);
     if (reply->verdict != CONTROL_NOT_MINE)
         return error_set(error, "the heaptape that records %u is too old for this request.", pid);
-    if (silent > 0)
+    if (silent)
         return error_set(error,
                          "no recording of process %u has answered. A 'heaptape record' is "
                          "stopped or stuck.",

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -15,6 +16,7 @@ enum {
 typedef struct {
     int connection;
     bool has_asked;
+    int file;
     ControlRequest request;
 } Asker;
 
@@ -44,18 +46,53 @@ Control *control_open(Error *error) {
     return control;
 }
 
+static void forget(Control *control, size_t index) {
+    Asker *askers = control->askers.items;
+    memmove(askers + index, askers + index + 1, (--control->askers.count - index) * sizeof *askers);
+}
+
+static void dismiss(Control *control, size_t index) {
+    const Asker *asker = &control->askers.items[index];
+    close(asker->connection);
+    if (asker->file >= 0)
+        close(asker->file);
+    forget(control, index);
+}
+
 void control_close(Control *control) {
     close(control->listener);
-    for (size_t index = 0; index < control->askers.count; index++)
-        close(control->askers.items[index].connection);
+    while (control->askers.count > 0)
+        dismiss(control, control->askers.count - 1);
     free(control->askers.items);
     free(control);
 }
 
-static void dismiss(Control *control, size_t index) {
-    Asker *askers = control->askers.items;
-    close(askers[index].connection);
-    memmove(askers + index, askers + index + 1, (--control->askers.count - index) * sizeof *askers);
+// Returns false for an asker that is not worth waiting for.
+static bool receive(Asker *asker) {
+    ControlAttachment attachment;
+    struct iovec part = {&asker->request, sizeof asker->request};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = &attachment,
+                             .msg_controllen = CMSG_LEN(sizeof(int))};
+    ssize_t size = recvmsg(asker->connection, &message, MSG_CMSG_CLOEXEC);
+    if (size < 0)
+        return errno == EAGAIN;
+    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof(int)))
+        memcpy(&asker->file, CMSG_DATA(header), sizeof(int));
+    // A pipe could hold up every other file.
+    struct stat status;
+    if (message.msg_flags & MSG_CTRUNC ||
+        (asker->file >= 0 && (fstat(asker->file, &status) != 0 || !S_ISREG(status.st_mode)))) {
+        static const ControlReply refusal = {
+            .verdict = CONTROL_FAILED,
+            .text = {"the recording cannot write to that file. Give -o a regular one."}};
+        send(asker->connection, &refusal, sizeof refusal, MSG_NOSIGNAL);
+        return false;
+    }
+    asker->request.label[WIRE_MAX_LABEL] = '\0';
+    return asker->has_asked = size == sizeof asker->request;
 }
 
 void control_listen(Control *control) {
@@ -65,18 +102,13 @@ void control_listen(Control *control) {
             break;
         struct ucred peer;
         if (control_peer(connection, &peer) && (peer.uid == 0 || peer.uid == geteuid()))
-            ARRAY_PUSH(control->askers, (Asker){.connection = connection});
+            ARRAY_PUSH(control->askers, (Asker){.connection = connection, .file = -1});
         else
             close(connection);
     }
-    for (size_t index = control->askers.count; index-- > 0;) {
-        Asker *asker = &control->askers.items[index];
-        ssize_t size = recv(asker->connection, &asker->request, sizeof asker->request, 0);
-        asker->request.label[WIRE_MAX_LABEL] = '\0';
-        asker->has_asked = size == sizeof asker->request;
-        if (!asker->has_asked && (size >= 0 || errno != EAGAIN))
+    for (size_t index = control->askers.count; index-- > 0;)
+        if (!receive(&control->askers.items[index]))
             dismiss(control, index);
-    }
 }
 
 void control_answer(Control *control, ControlHandler *handle, void *context) {
@@ -88,10 +120,16 @@ void control_answer(Control *control, ControlHandler *handle, void *context) {
         }
         // One that has given up has told its user that nothing was done.
         char more;
-        if (recv(asker->connection, &more, 1, MSG_PEEK) != 0) {
-            ControlReply reply = handle(context, &asker->request);
-            send(asker->connection, &reply, sizeof reply, MSG_NOSIGNAL);
+        if (recv(asker->connection, &more, 1, MSG_PEEK) == 0) {
+            dismiss(control, index);
+        } else {
+            handle(context, &asker->request, asker->file, asker->connection);
+            forget(control, index);
         }
-        dismiss(control, index);
     }
+}
+
+void control_reply(int asker, const ControlReply *reply) {
+    send(asker, reply, sizeof *reply, MSG_NOSIGNAL);
+    close(asker);
 }

@@ -11,6 +11,7 @@
 #include "record/linux/signals.h"
 #include "record/linux/witness.h"
 #include "record/output.h"
+#include "record/requests.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -67,20 +68,13 @@ static bool open_collector(Recording *recording, Error *error) {
     recording->arena = arena_create(error);
     if (!recording->arena)
         return false;
-    arena_header(recording->arena)->follow_children = options->follow_children;
-    arena_header(recording->arena)->verify_stacks = options->verify_stacks;
-    if (!door_open(recording->door, recording->arena, options->follow_children ? 0 : pid, error))
-        return false;
     recording->control = control_open(error);
     if (!recording->control)
         return false;
-    Output *output = &recording->output;
-    TapeWriter *writer =
-        tape_writer_open(output->descriptor, output->path, os_calendar_time(), error);
-    recording->collector = writer ? collector_open(recording->arena, writer, error) : NULL;
-    if (writer && !recording->collector)
-        tape_writer_close(writer, 0, &(Error){{0}});
-    return recording->collector != NULL;
+    recording->collector =
+        collector_open(recording->arena, options, &recording->output, recording->observer, error);
+    return recording->collector &&
+           door_open(recording->door, recording->arena, options->follow_children ? 0 : pid, error);
 }
 
 static bool find_door_and_agent(Recording *recording, Error *error) {
@@ -146,20 +140,10 @@ static bool keep_waiting(Recording *recording, uint64_t time) {
     return true;
 }
 
-static ControlReply serve(void *context, const ControlRequest *request) {
-    Collector *collector = ((Recording *)context)->collector;
-    uint32_t pid = request->pid == (uint32_t)getpid() ? 0 : request->pid;
-    ControlReply reply = {CONTROL_UNKNOWN, collector_totals(collector)->time};
-    if (request->verb == CONTROL_MARK)
-        reply.verdict =
-            collector_mark(collector, pid, request->label) ? CONTROL_DONE : CONTROL_NOT_MINE;
-    return reply;
-}
-
 static bool make_round(Recording *recording) {
     control_listen(recording->control);
     bool busy = collector_round(recording->collector);
-    control_answer(recording->control, serve, recording);
+    control_answer(recording->control, requests_serve, recording->collector);
     return busy;
 }
 
@@ -182,7 +166,7 @@ static void record(Recording *recording) {
         if (!recording->others_run || (options->duration && totals->time >= options->duration) ||
             (ended && (!options->follow_children || !keep_waiting(recording, totals->time))))
             return;
-        recording->observer->recording(totals);
+        recording->observer->recording(options, totals);
         sleep = busy ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
         if (options->duration)
             sleep = MIN_OF(sleep, options->duration - totals->time);
@@ -306,7 +290,7 @@ static bool record_attached(Recording *recording, Error *error) {
         if (interrupted || !recording->others_run || totals->time >= end ||
             (may_end && !options->follow_children && !collector_has_processes(collector)))
             break;
-        recording->observer->recording(totals);
+        recording->observer->recording(options, totals);
         sleep = busy || !joined ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
         arena_sleep(recording->arena, (uint32_t)MIN_OF(sleep, end - totals->time));
     }
@@ -331,10 +315,6 @@ static RecordOutcome attach_and_follow(Recording *recording, Error *error) {
     return sound && finish_tape(recording, error) ? RECORD_DONE : RECORD_FAILED;
 }
 
-static void ignore(const char *news) {
-    (void)news;
-}
-
 RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
                             int *status, Error *error) {
     Recording recording = {.options = options,
@@ -344,7 +324,7 @@ RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *
     RecordOutcome outcome = options->command ? launch_and_follow(&recording, error)
                                              : attach_and_follow(&recording, error);
     if (recording.collector)
-        collector_close(recording.collector, &(RecordObserver){.say = ignore}, &(Error){{0}});
+        collector_close(recording.collector, NULL, &(Error){{0}});
     close_arena(&recording);
     output_discard(&recording.output);
     launch_wait(&recording.launch, true);

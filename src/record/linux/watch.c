@@ -48,15 +48,17 @@ void watch_poll(Watch *const *watches, size_t count) {
     }
 }
 
-uint64_t watch_resident_bytes(const Watch *watch) {
+WatchSizes watch_sizes(const Watch *watch) {
     char text[128];
     snprintf(text, sizeof text, "/proc/%u/statm", watch->pid);
     int descriptor = watch->dead ? -1 : open(text, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return 0;
+        return (WatchSizes){0};
     ssize_t size = read(descriptor, text, sizeof text - 1);
     close(descriptor);
     text[MAX_OF(size, 0)] = '\0';
-    const char *second = strchr(text, ' ');
-    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+    char *next = text + strcspn(text, " ");
+    uint64_t resident = strtoull(next, &next, 10), shared = strtoull(next, NULL, 10);
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    return (WatchSizes){resident * page, (resident - MIN_OF(shared, resident)) * page};
 }

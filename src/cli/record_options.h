@@ -1,0 +1,9 @@
+// Reads the options of `heaptape record`.
+#pragma once
+
+#include "record/recording.h"
+
+// Sets `*helped` if it has only printed the help. The options refer to the arguments, and need
+// record_options_free even after a failure.
+bool record_options_read(RecordOptions *options, char **arguments, bool *helped, Error *error);
+void record_options_free(RecordOptions *options);

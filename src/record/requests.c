@@ -1,0 +1,42 @@
+#include "record/requests.h"
+
+#include "record/state.h"
+
+#include <unistd.h>
+
+static void reply_with_outcome(int asker, const SaveOutcome *outcome) {
+    ControlReply reply = {
+        outcome->failure ? CONTROL_FAILED : CONTROL_DONE, outcome->time, outcome->bytes, {""}};
+    const char *text = outcome->failure ? outcome->failure : outcome->path;
+    error_set(&reply.text, "%s", text ? text : "");
+    control_reply(asker, &reply);
+}
+
+void requests_serve(void *context, const ControlRequest *request, int file, int asker) {
+    Collector *collector = context;
+    uint32_t pid = request->pid == (uint32_t)getpid() ? 0 : request->pid, verb = request->verb;
+    ControlReply reply = {.verdict = CONTROL_DONE, .time = collector->clock.time};
+    if (verb < CONTROL_MARK || verb > CONTROL_SAVE) {
+        reply.verdict = CONTROL_UNKNOWN;
+    } else if (!collector_has(collector, pid)) {
+        reply.verdict = pid == 0 ? CONTROL_FAILED : CONTROL_NOT_MINE;
+        error_set(&reply.text, "that recording has no process yet.");
+    } else if (verb == CONTROL_MARK) {
+        collector_mark(collector, pid, request->label);
+    } else if (verb == CONTROL_SAVE && collector->options->ring_size == 0) {
+        reply.verdict = CONTROL_FAILED;
+        error_set(&reply.text,
+                  "the recording of %u has no ring. Record with --ring SIZE, or take 'heaptape "
+                  "snapshot %u'.",
+                  request->pid, request->pid);
+    } else if (verb != CONTROL_FIND) {
+        ExcerptKind kind = verb == CONTROL_SAVE   ? EXCERPT_RING
+                           : verb == CONTROL_SUMS ? EXCERPT_SUMS
+                                                  : EXCERPT_SNAPSHOT;
+        collector_save(collector, &(SaveOrder){kind, pid, file, reply_with_outcome, asker});
+        return;
+    }
+    if (file >= 0)
+        os_file_close(file);
+    control_reply(asker, &reply);
+}
