@@ -7,6 +7,7 @@ import zlib
 WRAP = 2**64
 Block = collections.namedtuple("Block", "number size stack thread")
 Event = collections.namedtuple("Event", "kind time actor block address")
+Thread = collections.namedtuple("Thread", "process tid heap tag copies")
 
 
 def signed(code):
@@ -36,6 +37,10 @@ class Part:
     def text(self):
         return self.bytes().decode(errors="replace")
 
+    def position(self):
+        """A time, and for each table the events and blocks before it."""
+        return self.number(), [(self.number(), self.number()) for _ in range(self.number())]
+
 
 def chunks(data):
     offset = 32
@@ -61,7 +66,7 @@ def times(part, time):
         yield from [time] * run
 
 
-class Lane:
+class AddressLane:
     def __init__(self):
         self.frontier, self.lists = 0, collections.defaultdict(lambda: [0] * 64)
 
@@ -124,52 +129,20 @@ class Operations:
         return self.old_end() if value == 1 else ("unknown", None)
 
 
-class Tape:
-    # The fields of each kind of record: number, text or bytes.
-    FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt",
-              9: "tnnnn", 10: "tn", 11: "ntt"}
-
-    def __init__(self, path):
-        data = path.read_bytes()
-        magic, self.version, self.started, checksum = struct.unpack_from("<8sI4xQ4xI", data)
-        assert (magic, checksum) == (b"\x89TAPE\r\n\x1a", zlib.crc32(data[:28]))
-        self.records = collections.defaultdict(list)
-        self.frames, self.stacks, self.texts = [None, None], [None], [None]
-        self.symbols, self.events, self.outlines, self.live = {}, [], [], {}
+class Table:
+    def __init__(self):
+        self.events, self.outlines, self.live = [], [], {}
         self.cells = {}  # by the chunk's first event
-        for kind, start, end, parts in chunks(data):
-            if kind == 1:
-                self.read_catalog(*parts[:4])
-            elif kind == 2:
-                self.read_events(parts, start)
-            elif kind == 3:
-                self.read_symbols(*parts[:2])
-            elif kind == 4:
-                self.duration = end
 
-    def read_catalog(self, records, frames, parents, leaves):
-        while records:
-            kind, fields = records.number(), Part(records.bytes())
-            read = {"n": fields.number, "t": fields.text, "b": fields.bytes}
-            self.records[kind].append([read[field]() for field in self.FIELDS.get(kind, "")])
-        unused, offset = len(self.frames), 0
-        while frames:
-            module = frames.number() - 1
-            offset = (offset + signed(frames.number())) % WRAP
-            self.frames.append((module, offset))
-        while parents:
-            leaf = leaves.number()
-            frame, unused = (leaf - 1, unused) if leaf else (unused, unused + 1)
-            self.stacks.append((len(self.stacks) - parents.number() - 1, frame))
-
-    def read_events(self, parts, start):
+    def read(self, parts, start):
         self.outlines.append([parts[0].number() for _ in range(12)])
         stack = 0
         while parts[2]:
             stack += signed(parts[2].number())
             self.cells.setdefault(self.outlines[-1][0], []).append(
                 [stack] + [parts[2].number() for _ in range(11)])
-        operations, lanes = Operations(parts, self.outlines[-1][2]), [Lane() for _ in range(16)]
+        operations = Operations(parts, self.outlines[-1][2])
+        lanes = [AddressLane() for _ in range(16)]
         for time in times(parts[7], start):
             kind, block = operations.next()
             lane, address = lanes[operations.actor % 16], None
@@ -181,6 +154,49 @@ class Tape:
             if kind == "free":
                 lane.free(block.size, address)
             self.events.append(Event(kind, time, operations.actor, block, address))
+
+
+class Tape:
+    # The fields of each kind of record: number, text, bytes or position.
+    FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt",
+              9: "tnp", 10: "tn", 11: "nttnn", 12: "nnnt", 13: "p", 14: "nnnnnnn"}
+
+    def __init__(self, path):
+        data = path.read_bytes()
+        magic, self.version, self.started, checksum = struct.unpack_from("<8sI4xQ4xI", data)
+        assert (magic, checksum) == (b"\x89TAPE\r\n\x1a", zlib.crc32(data[:28]))
+        self.records = collections.defaultdict(list)
+        self.frames, self.stacks, self.texts = [None, None], [None], [None]
+        self.symbols, self.threads, self.heap, self.vm = {}, [], Table(), Table()
+        for kind, start, end, parts in chunks(data):
+            if kind == 1:
+                self.read_catalog(*parts[:4])
+            elif kind in (2, 5):
+                (self.heap if kind == 2 else self.vm).read(parts, start)
+            elif kind == 3:
+                self.read_symbols(*parts[:2])
+            elif kind == 4:
+                self.duration = end
+
+    def read_catalog(self, records, frames, parents, leaves):
+        while records:
+            kind, fields = records.number(), Part(records.bytes())
+            read = {"n": fields.number, "t": fields.text, "b": fields.bytes, "p": fields.position}
+            values = [read[field]() for field in self.FIELDS.get(kind, "")]
+            self.records[kind].append(values)
+            if kind == 3:
+                self.threads.append(Thread(*values[:2], "", "", 1))
+            elif kind == 11:
+                self.threads.append(Thread(*self.threads[values[0]][:2], *values[1:4]))
+        unused, offset = len(self.frames), 0
+        while frames:
+            module = frames.number() - 1
+            offset = (offset + signed(frames.number())) % WRAP
+            self.frames.append((module, offset))
+        while parents:
+            leaf = leaves.number()
+            frame, unused = (leaf - 1, unused) if leaf else (unused, unused + 1)
+            self.stacks.append((len(self.stacks) - parents.number() - 1, frame))
 
     def read_symbols(self, texts, entries):
         while texts:

@@ -76,24 +76,24 @@ def recording(request, tmp_path):
 def test_a_reader_written_from_the_manual_agrees(recording):
     path, printed = recording
     tape, summary = Tape(path), report(path, "--group-by", "stack")
-    allocations = [event for event in tape.events if event.kind == "allocate"]
+    allocations = [event for event in tape.heap.events if event.kind == "allocate"]
     sizes = collections.Counter()
     for event in allocations:
         sizes[tuple(tape.calls(event.block.stack))] += event.block.size
     assert sizes == {tuple(calls(row)): row["size"] for row in summary["rows"]}
     assert [hex(event.address) for event in allocations
             if next(tape.calls(event.block.stack))[0] == "churn"] == printed.split()
-    assert sum(block.size for block in tape.live) == summary["total"]["impact"]
+    assert sum(block.size for block in tape.heap.live) == summary["total"]["impact"]
     assert tape.duration == summary["duration_us"]
 
-    first, *_, peak, lead = max(tape.outlines, key=lambda numbers: numbers[5])[:7]
+    first, *_, peak, lead = max(tape.heap.outlines, key=lambda numbers: numbers[5])[:7]
     assert peak == summary["total"]["peak"]
-    assert tape.events[first + lead - 1].time == summary["peak_time_us"]
+    assert tape.heap.events[first + lead - 1].time == summary["peak_time_us"]
 
-    assert tape.cells
-    for first, cells in tape.cells.items():
-        count = next(numbers[1] for numbers in tape.outlines if numbers[0] == first)
-        blocks = [event.block for event in tape.events[first:first + count]
+    assert tape.heap.cells
+    for first, cells in tape.heap.cells.items():
+        count = next(numbers[1] for numbers in tape.heap.outlines if numbers[0] == first)
+        blocks = [event.block for event in tape.heap.events[first:first + count]
                   if event.kind == "allocate"]
         for stack, thread, allocated, size, *_ in cells:
             own = [block.size for block in blocks if (block.stack, block.thread) == (stack, thread)]
