@@ -34,7 +34,8 @@ def scratch_folder() -> Iterator[None]:
 
 
 def output(command: list[str]) -> str:
-    result = subprocess.run(command, env=ENVIRONMENT, capture_output=True, errors="replace")
+    result = subprocess.run(command, env=ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True,
+                            errors="replace")
     if result.returncode != 0:
         sys.exit(f"{' '.join(command)} failed with status {result.returncode}:\n{result.stderr}")
     return result.stdout

@@ -1,4 +1,4 @@
-// Does little but allocate: churn THREADS ALLOCATIONS LIVE_BLOCKS.
+// Does little but allocate: churn THREADS ALLOCATIONS LIVE_BLOCKS [hold].
 //
 // The threads share the work evenly. Each keeps its share of the live blocks in a table, and
 // replaces one at random, through one of 81 call paths that are about 20 frames deep.
@@ -18,6 +18,7 @@ enum {
 typedef void *Maker(uint64_t choice, int forks);
 
 static uint64_t allocations_each, blocks_each;
+static int holds; // the last blocks for good, and ends only with its input
 static Maker *volatile makers[3];
 
 // The volatile result keeps each call from becoming a jump.
@@ -44,7 +45,7 @@ static void replace_blocks(uint64_t state) {
         free(*slot);
         *slot = make_node(state & 0xffffff, FORKS);
     }
-    for (uint64_t index = 0; index < blocks_each; index++)
+    for (uint64_t index = 0; !holds && index < blocks_each; index++)
         free(table[index]);
     free(table);
 }
@@ -64,13 +65,14 @@ static void *work(void *seed) {
 }
 
 int main(int argc, char **argv) {
-    uint64_t count = argc == 4 ? strtoull(argv[1], NULL, 10) : 0;
+    uint64_t count = argc == 4 || argc == 5 ? strtoull(argv[1], NULL, 10) : 0;
     if (count < 1 || count > MOST_THREADS) {
-        fputs("usage: churn THREADS ALLOCATIONS LIVE_BLOCKS\n", stderr);
+        fputs("usage: churn THREADS ALLOCATIONS LIVE_BLOCKS [hold]\n", stderr);
         return 2;
     }
     allocations_each = strtoull(argv[2], NULL, 10) / count;
     blocks_each = strtoull(argv[3], NULL, 10) / count + 1;
+    holds = argc == 5;
     makers[0] = make_node;
     makers[1] = make_text;
     makers[2] = make_row;
@@ -84,5 +86,7 @@ int main(int argc, char **argv) {
     work(&seeds[0]);
     for (uint64_t index = 1; index < count; index++)
         pthread_join(threads[index], NULL);
+    if (holds && puts("full") >= 0 && fflush(stdout) == 0)
+        getchar();
     return 0;
 }

@@ -25,7 +25,7 @@ def test_live_has_the_totals_and_the_leaks_of_a_whole_recording():
 def test_a_live_tape_does_not_grow_with_the_allocations():
     record_wander("--live", tape="short.tape", steps=100_000, slots=1000)
     record_wander("--live", steps=5_000_000, slots=1000)
-    assert os.path.getsize(TAPE) < 1.5 * os.path.getsize("short.tape")
+    assert os.path.getsize(TAPE) < os.path.getsize("short.tape") + 50_000  # for a longer timeline
 
 
 def test_leaks_of_processes_that_ended_early_are_kept():
