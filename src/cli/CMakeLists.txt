@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 heaptape_module(cli SOURCES ${sources} USES heaptape_symbols heaptape_record heaptape_import heaptape_query heaptape_library
-  heaptape_export)
+  heaptape_export heaptape_serve)
 
 add_executable(heaptape main.c)
 heaptape_host(heaptape)

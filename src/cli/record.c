@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/record_options.h"
+#include "serve/heap_service.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +12,10 @@ enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127
 };
+
+// With --serve.
+static HttpServer *server;
+static HeapService *service;
 
 static void say(const char *news) {
     console_say("%s", news);
@@ -55,6 +60,25 @@ static void say_finished(const RecordOptions *options, const char *path,
                 options->no_heap ? " --table vm" : "");
 }
 
+static bool start_serving(const ControlLink *link, Error *error) {
+    if (!server)
+        return true;
+    service = heap_service_new(link);
+    if (!http_start(server, heap_service_answer, service, error))
+        return false;
+    console_say("serving the live heap at %s" HEAP_SERVICE_PATH, http_origin(server));
+    if (!http_is_loopback(server))
+        say("anyone who can reach that address can read it, without a password.");
+    return true;
+}
+
+static void stop_serving(void) {
+    http_close(server);
+    heap_service_free(service);
+    server = NULL;
+    service = NULL;
+}
+
 static int record(RecordOptions *options, char **arguments) {
     Error error;
     bool helped = false;
@@ -64,7 +88,12 @@ static int record(RecordOptions *options, char **arguments) {
     }
     if (helped)
         return console_finish_output() ? 0 : STATUS_RECORD_FAILED;
-    static const RecordObserver observer = {say, show_recording, show_symbolizing, say_finished};
+    if (options->serve && !(server = http_listen(options->serve, &error))) {
+        say(error.message);
+        return STATUS_RECORD_FAILED;
+    }
+    static const RecordObserver observer = {say,          show_recording, show_symbolizing,
+                                            say_finished, start_serving,  stop_serving};
     int status;
     RecordOutcome outcome = recording_run(options, &observer, &status, &error);
     if (outcome == RECORD_DONE)

@@ -29,6 +29,7 @@ enum {
     SAVE_WHEN,
     REARM,
     KEEP,
+    SERVE,
     VERIFY_STACKS
 };
 
@@ -64,6 +65,9 @@ static const Option option_list[] = {
                "After a save, wait this long, and then save again if a\n"
                "condition holds."},
     [KEEP] = {"--keep", 0, "N", "Keep only the newest N periodic snapshots and rings."},
+    [SERVE] = {"--serve", 0, "[ADDRESS:]PORT",
+               "Offer the live heap at /debug/pprof/heap, by default on\n"
+               "127.0.0.1. Port 0 picks a free one."},
     [VERIFY_STACKS] = {"--verify-stacks", 0, NULL,
                        "Compare every stack with libgcc's. This is a slow test of\n"
                        "heaptape itself."}};
@@ -84,6 +88,7 @@ static const OptionTable option_table = {
     "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n"
     "  heaptape record --pid 4121 --duration 30s\n"
     "  heaptape record --pid 4121 --live --sample 512K --snapshot-every 1h --keep 48\n"
+    "  heaptape record --live --sample 512K --serve 6060 -- ./server\n"
     "  heaptape record --ring 64M --save-when 'rss>2G' -- ./server\n"
     "  sudo heaptape record --name nginx,redis-server -o services.tape\n",
     option_list, COUNT_OF(option_list)};
@@ -190,6 +195,9 @@ static bool take_option(RecordOptions *options, int option, const char *value, E
         return take_time(option, value, 1, &options->rearm_time, error);
     case KEEP:
         return take_keep(options, value, error);
+    case SERVE:
+        options->serve = value;
+        return true;
     case NO_CHILDREN:
         options->follow_children = false;
         return true;
@@ -222,6 +230,9 @@ static bool check_needs(const RecordOptions *options, Error *error) {
     if (options->no_heap && options->sample_interval)
         return error_set(error,
                          "--sample thins the heap table, which --no-heap leaves out. Drop one.");
+    if (options->no_heap && options->serve)
+        return error_set(error,
+                         "--serve offers the heap table, which --no-heap leaves out. Drop one.");
     if (options->live && options->ring_size)
         return error_set(error, "--live keeps no history, and --ring the newest. Choose one.");
     if (options->condition_count > 0 && !options->ring_size)

@@ -49,3 +49,7 @@ bool export_begin(Export *export, Error *error);
 bool export_finish(Export *export, Tape *tape, const Query *query, const QueryResult *result,
                    Error *error);
 void export_cancel(Export *export);
+
+// Appends a gzipped profile to `profile`. `result` answers a query that was prepared for
+// export_pprof, or is the difference of two such answers.
+void export_pprof_to_memory(const Query *query, const QueryResult *result, Buffer *profile);

@@ -10,7 +10,8 @@
 
 // clang-format off
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
-       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_COMMENT = 13, PROFILE_DEFAULT };
+       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+       PROFILE_COMMENT, PROFILE_DEFAULT };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT };
@@ -182,6 +183,24 @@ static void put_mapping(Writer *writer, uint32_t index) {
     add_message(profile(writer), PROFILE_MAPPING, &writer->field);
 }
 
+// Without history, a profile is of one moment, as Go's heap profiles are. Scrapers file it there.
+static void put_times(Writer *writer, const Window *window) {
+    const TapeCatalog *catalog = writer->catalog;
+    bool is_moment = tape_catalog_lacks_history(catalog);
+    uint64_t time = is_moment ? window->to.time : window->from.time;
+    if (catalog->started != 0)
+        add_number(profile(writer), PROFILE_TIME, (catalog->started + time) * 1000);
+    if (!is_moment || window->from.time > 0)
+        add_number(profile(writer), PROFILE_DURATION, (window->to.time - window->from.time) * 1000);
+}
+
+// Scrapers tell the kind of a profile by its period's type.
+static void put_period(Writer *writer, uint64_t sample_interval) {
+    uint32_t name = string_index(writer, "space"), unit = string_index(writer, "bytes");
+    add_pair(profile(writer), PROFILE_PERIOD_TYPE, name, unit);
+    add_number(profile(writer), PROFILE_PERIOD, MAX_OF(sample_interval, 1));
+}
+
 static void put_header(Writer *writer, const Window *window) {
     const TapeCatalog *catalog = writer->catalog;
     string_index(writer, "");
@@ -195,9 +214,7 @@ static void put_header(Writer *writer, const Window *window) {
     uint32_t default_type =
         string_index(writer, tape_catalog_lacks_history(catalog) ? "inuse_space" : "alloc_space");
     add_number(profile(writer), PROFILE_DEFAULT, default_type);
-    if (catalog->started != 0)
-        add_number(profile(writer), PROFILE_TIME, (catalog->started + window->from.time) * 1000);
-    add_number(profile(writer), PROFILE_DURATION, (window->to.time - window->from.time) * 1000);
+    put_times(writer, window);
     for (size_t index = 0; index < catalog->warnings.count; index++) {
         uint32_t comment = string_index(writer, catalog->warnings.items[index].text);
         add_number(profile(writer), PROFILE_COMMENT, comment);
@@ -212,6 +229,7 @@ static bool write_pprof(Export *export, Error *error) {
     Writer writer = {
         .catalog = export->catalog, .output = &export->output, .sites = &export->result->sites};
     put_header(&writer, &tally->window);
+    put_period(&writer, query_sample_interval(export->result));
     if (query_sample_interval(export->result) != 0) {
         uint32_t comment = string_index(&writer, "These figures are estimates, from samples.");
         add_number(profile(&writer), PROFILE_COMMENT, comment);
@@ -228,6 +246,14 @@ static bool write_pprof(Export *export, Error *error) {
     for (size_t index = 0; index < COUNT_OF(buffers); index++)
         buffer_free(buffers[index]);
     return true;
+}
+
+void export_pprof_to_memory(const Query *query, const QueryResult *result, Buffer *profile) {
+    Export export = {.catalog = result->catalog, .query = query, .result = result};
+    stream_open(&export.output, -1, STREAM_GZIP);
+    export.output.memory = profile;
+    write_pprof(&export, NULL);
+    stream_close(&export.output);
 }
 
 static StreamPacking always_gzip(const char *path) {

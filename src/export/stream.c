@@ -32,7 +32,9 @@ void stream_open(Stream *stream, int descriptor, StreamPacking packing) {
 }
 
 static void write_bytes(Stream *stream, const void *bytes, size_t size) {
-    if (!stream->failure && !os_file_write(stream->descriptor, bytes, size))
+    if (stream->memory)
+        buffer_put(stream->memory, bytes, size);
+    else if (!stream->failure && !os_file_write(stream->descriptor, bytes, size))
         stream->failure = errno;
 }
 

@@ -18,7 +18,8 @@ typedef enum {
 
 typedef struct {
     int descriptor;
-    int failure; // errno of the first failed write
+    Buffer *memory; // if set, takes the bytes in place of the descriptor
+    int failure;    // errno of the first failed write
     StreamPacking packing;
     void *packer;
     Buffer pending;

@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS linux/*.c)
-heaptape_module(os SOURCES ${sources} USES heaptape_base Threads::Threads)
+heaptape_module(os SOURCES ${sources} USES heaptape_base Threads::Threads ${CMAKE_DL_LIBS})

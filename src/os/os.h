@@ -9,6 +9,8 @@
 // Both in microseconds: on a clock that never steps, and since 1970.
 uint64_t os_monotonic_time(void);
 uint64_t os_calendar_time(void);
+// A signal may cut it short.
+void os_sleep(uint64_t microseconds);
 
 // The columns of the terminal behind `descriptor`, or 0 if it is no terminal.
 unsigned os_terminal_width(int descriptor);

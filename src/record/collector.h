@@ -30,6 +30,7 @@ typedef struct {
     const char *path;    // absolute; NULL for the order's own file
     uint64_t time;
     uint64_t bytes; // live
+    uint64_t pause; // microseconds for which the rounds were held up
 } SaveOutcome;
 
 typedef struct {

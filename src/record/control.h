@@ -31,6 +31,7 @@ typedef struct {
     uint32_t verdict;
     uint64_t time;  // since recording began
     uint64_t bytes; // live, in a file that was written
+    uint64_t pause; // for which that file held up the collector's rounds
     Error text;     // why it failed, or the path of a file that the recording has named
 } ControlReply;
 
@@ -38,12 +39,26 @@ typedef struct {
 // which is empty and stays the caller's, or with -1 beside the recording's output.
 bool control_ask(const ControlRequest *request, int file, ControlReply *reply, Error *error);
 
+// The way to one recording, for those who ask it again and again.
+typedef struct {
+    char name[64];
+    uint32_t pid; // as in a request
+} ControlLink;
+
+// Also finds a recorder that has no process yet.
+bool control_find(uint32_t pid, ControlLink *link, Error *error);
+// As control_ask. The verdict is CONTROL_NOT_MINE once the process or the recording has ended.
+bool control_ask_through(const ControlLink *link, ControlVerb verb, int file, ControlReply *reply,
+                         Error *error);
+
 typedef struct Control Control;
 // Takes over the file, which may be -1, and must see to it that the asker gets a control_reply.
 typedef void ControlHandler(void *context, const ControlRequest *request, int file, int asker);
 
 Control *control_open(Error *error);
 void control_close(Control *control);
+// For the recorder's other threads.
+ControlLink control_own_link(const Control *control);
 
 // Takes in what has been asked, without waiting. Call it before a round, and control_answer after
 // it: an answer then follows every event that came before its request.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "record/control.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +43,7 @@ typedef struct {
     uint64_t keep; // numbered files
     RecordCondition *conditions;
     size_t condition_count;
+    const char *serve; // an address, which is the observer's business
 } RecordOptions;
 
 typedef struct {
@@ -60,6 +62,11 @@ typedef struct {
     void (*symbolizing)(uint64_t frames_done, uint64_t frames);
     // The tape is whole and closed. After `duration`, the command may still be running.
     void (*finished)(const RecordOptions *options, const char *path, const RecordTotals *totals);
+    // The recording takes requests, and nothing is launched or attached yet. Threads may start
+    // here, and then get no signals. A failure calls the recording off.
+    bool (*opened)(const ControlLink *link, Error *error);
+    // Every request has had its answer. May come more than once, and without `opened`.
+    void (*closed)(void);
 } RecordObserver;
 
 typedef enum {

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 static void reply_with_outcome(int asker, const SaveOutcome *outcome) {
-    ControlReply reply = {
-        outcome->failure ? CONTROL_FAILED : CONTROL_DONE, outcome->time, outcome->bytes, {""}};
+    ControlReply reply = {.verdict = outcome->failure ? CONTROL_FAILED : CONTROL_DONE,
+                          .time = outcome->time,
+                          .bytes = outcome->bytes,
+                          .pause = outcome->pause};
     const char *text = outcome->failure ? outcome->failure : outcome->path;
     error_set(&reply.text, "%s", text ? text : "");
     control_reply(asker, &reply);

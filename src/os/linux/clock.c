@@ -15,3 +15,9 @@ uint64_t os_monotonic_time(void) {
 uint64_t os_calendar_time(void) {
     return microseconds_of(CLOCK_REALTIME);
 }
+
+void os_sleep(uint64_t microseconds) {
+    nanosleep(
+        &(struct timespec){(time_t)(microseconds / 1000000), (long)(microseconds % 1000000 * 1000)},
+        NULL);
+}

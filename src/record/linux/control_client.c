@@ -97,48 +97,66 @@ static const char *ask_all(const StringPool *names, const ControlRequest *reques
     return reply->verdict == CONTROL_NOT_MINE ? NULL : names->texts.items[index];
 }
 
+static bool judge(const ControlReply *reply, uint32_t pid, Error *error) {
+    if (reply->verdict == CONTROL_DONE)
+        return true;
+    if (reply->verdict == CONTROL_FAILED)
+        return error_set(error, "%s", reply->text.message);
+    if (reply->verdict == CONTROL_NOT_MINE)
+        return error_set(error, "process %u, or its recording, has just ended.", pid);
+    return error_set(error, "the heaptape that records %u is too old for this request.", pid);
+}
+
 // A file takes as long as it takes. If the recording dies, the connection closes.
-static void ask_one(const char *name, const ControlRequest *request, int file,
-                    ControlReply *reply) {
-    struct pollfd connection = {send_request(name, request, file), POLLIN, 0};
+bool control_ask_through(const ControlLink *link, ControlVerb verb, int file, ControlReply *reply,
+                         Error *error) {
+    ControlRequest request = {.verb = verb, .pid = link->pid};
+    struct pollfd connection = {send_request(link->name, &request, file), POLLIN, 0};
     reply->verdict = CONTROL_NOT_MINE;
     if (connection.fd >= 0) {
         TEMP_FAILURE_RETRY(poll(&connection, 1, -1));
         receive_reply(connection.fd, reply);
         close(connection.fd);
     }
-    if (reply->verdict == CONTROL_NOT_MINE) {
-        reply->verdict = CONTROL_FAILED;
-        error_set(&reply->text, "process %u, or its recording, has just ended.", request->pid);
-    }
+    return judge(reply, link->pid, error);
 }
 
-bool control_ask(const ControlRequest *request, int file, ControlReply *reply, Error *error) {
-    uint32_t pid = request->pid;
+// Succeeds if some recording has the process, whatever its verdict.
+static bool ask_around(const ControlRequest *request, ControlLink *link, ControlReply *reply,
+                       Error *error) {
+    uint32_t pid = link->pid = request->pid;
     if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
         return error_set(error, "there is no process %u.", pid);
     StringPool names = {0};
     list_recordings(&names);
-    bool writes = request->verb > CONTROL_FIND, silent;
-    const char *name =
-        ask_all(&names, writes ? &(ControlRequest){.verb = CONTROL_FIND, .pid = pid} : request,
-                reply, &silent);
-    if (name && writes)
-        ask_one(name, request, file, reply);
+    bool silent;
+    const char *name = ask_all(&names, request, reply, &silent);
+    snprintf(link->name, sizeof link->name, "%s", name ? name : "");
     string_pool_free(&names);
-    if (reply->verdict == CONTROL_DONE)
+    if (*link->name)
         return true;
-    if (reply->verdict == CONTROL_FAILED)
-        return error_set(error, "%s", reply->text.message);
-    if (reply->verdict != CONTROL_NOT_MINE)
-        return error_set(error, "the heaptape that records %u is too old for this request.", pid);
     if (silent)
         return error_set(error,
                          "no recording of process %u has answered. A 'heaptape record' is "
                          "stopped or stuck.",
                          pid);
     return error_set(error,
-                     "process %u is not being recorded%s. Start it with 'heaptape record', and ask "
-                     "as the same user, in the same container.",
-                     pid, geteuid() == 0 ? "" : " by this user");
+                     "process %u is not being recorded%s. Start it with 'heaptape record', or "
+                     "attach with 'heaptape record --pid %u'. Then ask as the same user, in the "
+                     "same container.",
+                     pid, geteuid() == 0 ? "" : " by this user", pid);
+}
+
+bool control_find(uint32_t pid, ControlLink *link, Error *error) {
+    return ask_around(&(ControlRequest){.verb = CONTROL_FIND, .pid = pid}, link, &(ControlReply){0},
+                      error);
+}
+
+bool control_ask(const ControlRequest *request, int file, ControlReply *reply, Error *error) {
+    ControlLink link;
+    *reply = (ControlReply){.verdict = CONTROL_NOT_MINE};
+    if (request->verb <= CONTROL_FIND)
+        return ask_around(request, &link, reply, error) && judge(reply, request->pid, error);
+    return control_find(request->pid, &link, error) &&
+           control_ask_through(&link, request->verb, file, reply, error);
 }

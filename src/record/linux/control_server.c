@@ -22,18 +22,19 @@ typedef struct {
 
 struct Control {
     int listener;
+    ControlLink link;
     ARRAY_OF(Asker) askers;
 };
 
 Control *control_open(Error *error) {
     uint64_t chance = 0;
-    char name[64];
+    ControlLink link = {.pid = (uint32_t)getpid()};
     struct sockaddr_un address;
     int listener = getrandom(&chance, sizeof chance, 0) == sizeof chance
                        ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)
                        : -1;
-    snprintf(name, sizeof name, CONTROL_PREFIX "%016" PRIx64, chance);
-    socklen_t size = control_address(name, &address);
+    snprintf(link.name, sizeof link.name, CONTROL_PREFIX "%016" PRIx64, chance);
+    socklen_t size = control_address(link.name, &address);
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) != 0 ||
         listen(listener, SOMAXCONN) != 0) {
         error_set(error, "cannot open a local socket: %s.", strerror(errno));
@@ -43,7 +44,12 @@ Control *control_open(Error *error) {
     }
     Control *control = memory_zeroed(1, sizeof *control);
     control->listener = listener;
+    control->link = link;
     return control;
+}
+
+ControlLink control_own_link(const Control *control) {
+    return control->link;
 }
 
 static void forget(Control *control, size_t index) {

@@ -73,8 +73,11 @@ static bool open_collector(Recording *recording, Error *error) {
         return false;
     recording->collector =
         collector_open(recording->arena, options, &recording->output, recording->observer, error);
+    ControlLink link = control_own_link(recording->control);
     return recording->collector &&
-           door_open(recording->door, recording->arena, options->follow_children ? 0 : pid, error);
+           door_open(recording->door, recording->arena, options->follow_children ? 0 : pid,
+                     error) &&
+           recording->observer->opened(&link, error);
 }
 
 static bool find_door_and_agent(Recording *recording, Error *error) {
@@ -205,6 +208,7 @@ static bool finish_tape(Recording *recording, Error *error) {
     RecordTotals totals = *collector_totals(recording->collector);
     bool sound = collector_close(recording->collector, recording->observer, error);
     recording->collector = NULL;
+    recording->observer->closed();
     struct stat status;
     totals.in_file = stat(recording->output.path, &status) == 0 && S_ISREG(status.st_mode);
     if (totals.in_file)
@@ -326,6 +330,7 @@ RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *
     if (recording.collector)
         collector_close(recording.collector, NULL, &(Error){{0}});
     close_arena(&recording);
+    observer->closed();
     output_discard(&recording.output);
     launch_wait(&recording.launch, true);
     agent_file_release(&recording.agent, recording.others_run);

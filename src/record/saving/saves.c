@@ -122,7 +122,16 @@ static void copy_process(Collector *collector, Excerpt *excerpt, Process *proces
                (TapeResident){excerpt->time, process->residence.now.resident, process->index});
 }
 
+// Rates come from the difference of two totals, so these must not fall when a process ends.
+static void count_ended_processes(const Collector *collector, Excerpt *excerpt) {
+    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+        excerpt->levels[table].count = collector->ledgers[table].level.count;
+        excerpt->levels[table].bytes = collector->ledgers[table].level.bytes;
+    }
+}
+
 static void copy(Collector *collector, Save *save) {
+    uint64_t start = os_monotonic_time();
     Excerpt *excerpt = &save->job.excerpt;
     *excerpt = (Excerpt){.kind = save->order.kind,
                          .archive = collector->saves->archive,
@@ -134,6 +143,8 @@ static void copy(Collector *collector, Save *save) {
             copy_process(collector, excerpt, collector->running.items[index]);
     if (collector->last)
         copy_process(collector, excerpt, collector->last);
+    if (excerpt->kind == EXCERPT_SUMS && !save->process)
+        count_ended_processes(collector, excerpt);
     if (excerpt->kind == EXCERPT_RING) {
         collector_flush(collector);
         tape_sink_drain(tape_writer_sink(collector->writer));
@@ -145,6 +156,7 @@ static void copy(Collector *collector, Save *save) {
                    (excerpt->kind == EXCERPT_RING ? (size_t)saves_ring_size(collector) : 0);
     save->outcome = (SaveOutcome){
         .time = excerpt->time,
+        .pause = os_monotonic_time() - start,
         .bytes = excerpt->levels[collector->options->no_heap ? TAPE_VM : TAPE_HEAP].live};
     save->state = COPIED;
 }
