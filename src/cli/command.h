@@ -15,5 +15,5 @@ typedef struct {
     int (*run)(char **arguments);
 } Command;
 
-extern const Command record_command, mark_command, snapshot_command, save_command, report_command,
-    diff_command, check_command, export_command, symbolize_command;
+extern const Command record_command, mark_command, snapshot_command, save_command, top_command,
+    report_command, diff_command, check_command, export_command, symbolize_command;

@@ -60,8 +60,7 @@ size_t layout_columns(const char *text) {
     return columns;
 }
 
-// The end of the longest start of `text` that fits.
-static const char *end_of_fit(const char *text, size_t width) {
+const char *layout_end_of_fit(const char *text, size_t width) {
     size_t columns = 0;
     for (const char *next = text; *next && (columns += step(&next)) <= width;)
         text = next;
@@ -74,7 +73,7 @@ char *layout_fit(const char *text, size_t width) {
     if (columns <= width)
         return printable;
     size_t room = width - MIN_OF(width, strlen(ellipsis));
-    const char *head_end = end_of_fit(printable, room / 3), *tail = printable;
+    const char *head_end = layout_end_of_fit(printable, room / 3), *tail = printable;
     while (columns > room - room / 3)
         columns -= step(&tail);
     char *fitted =
@@ -91,8 +90,8 @@ size_t layout_print(const char *text, size_t width) {
     return columns;
 }
 
-static const char *end_of_line(const char *text, size_t width) {
-    const char *end = end_of_fit(text, width);
+const char *layout_end_of_line(const char *text, size_t width) {
+    const char *end = layout_end_of_fit(text, width);
     if (*end == '\0')
         return end;
     for (const char *space = end; space > text; space--)
@@ -111,7 +110,7 @@ void layout_paragraph(size_t width, const char *label, const char *format, ...) 
     size_t indent = strlen(label);
     const char *text = printable;
     do {
-        const char *end = end_of_line(text, layout_rest(width, indent));
+        const char *end = layout_end_of_line(text, layout_rest(width, indent));
         printf("%-*s%.*s\n", (int)indent, text == printable ? label : "", (int)(end - text), text);
         text = end + strspn(end, " ");
     } while (*text);

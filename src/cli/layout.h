@@ -17,6 +17,9 @@ bool layout_has_unicode(void);
 
 // `text` must be printable (see base/text.h).
 size_t layout_columns(const char *text);
+// The end of its longest start that fits; and the same at a space, where there is one.
+const char *layout_end_of_fit(const char *text, size_t width);
+const char *layout_end_of_line(const char *text, size_t width);
 
 // Makes untrusted text printable and, if it is too wide, puts "..." for its middle. The end keeps
 // the larger share, since that is where a name or a path says most. Returns a new string.

@@ -28,6 +28,11 @@ bool os_file_write(int descriptor, const void *bytes, size_t size);
 bool os_file_close(int descriptor);
 // Fails with EEXIST if the new name is taken.
 bool os_file_rename(const char *path, const char *new_path);
+// Tells readers that this process is still writing the file, until it closes any descriptor of it.
+// It keeps nobody out, and does nothing where the file system has no locks.
+void os_file_claim(int descriptor);
+// `pid` is the writer's, or 0 if that is out of sight.
+bool os_file_is_claimed(int descriptor, uint32_t *pid);
 // Returns a new string.
 char *os_path_absolute(const char *path);
 

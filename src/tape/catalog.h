@@ -144,6 +144,7 @@ typedef struct {
     ARRAY_OF(TapeMark) marks;                // in order of position
     ARRAY_OF(TapeLevel) levels[TAPE_TABLES]; // in order of time
     ARRAY_OF(TapeWarning) warnings;
+    const char *cut_warning; // the text of the one that says that there is no end mark, or NULL
     StringPool strings;
 } TapeCatalog;
 

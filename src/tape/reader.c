@@ -98,6 +98,8 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
                                      ", so it is read only up to %s.",
                                      offset, units_time(time).text);
     tape_catalog_warn(catalog, true, text);
+    if (state == SOURCE_CUT)
+        catalog->cut_warning = string_pool_keep(&catalog->strings, text);
     free(text);
 }
 

@@ -63,6 +63,24 @@ bool os_file_rename(const char *path, const char *new_path) {
     return true;
 }
 
+// Some file systems enforce locks, so this one lies far beyond any data.
+static struct flock claim(void) {
+    return (struct flock){
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = INT64_C(1) << 62, .l_len = 1};
+}
+
+void os_file_claim(int descriptor) {
+    struct flock lock = claim();
+    fcntl(descriptor, F_SETLK, &lock);
+}
+
+bool os_file_is_claimed(int descriptor, uint32_t *pid) {
+    struct flock lock = claim();
+    bool is_claimed = fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    *pid = is_claimed && lock.l_pid > 0 ? (uint32_t)lock.l_pid : 0;
+    return is_claimed;
+}
+
 char *os_path_absolute(const char *path) {
     char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
     char *whole =

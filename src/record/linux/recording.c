@@ -65,6 +65,7 @@ static void raise_descriptor_limit(void) {
 static bool open_collector(Recording *recording, Error *error) {
     const RecordOptions *options = recording->options;
     pid_t pid = recording->launch.pid;
+    os_file_claim(recording->output.descriptor);
     recording->arena = arena_create(error);
     if (!recording->arena)
         return false;
@@ -78,6 +79,14 @@ static bool open_collector(Recording *recording, Error *error) {
            door_open(recording->door, recording->arena, options->follow_children ? 0 : pid,
                      error) &&
            recording->observer->opened(&link, error);
+}
+
+// `heaptape top` tells a growing tape from a cut one by its claim, which a replacement loses.
+static bool commit_output(Recording *recording, Error *error) {
+    if (!output_commit(&recording->output, error))
+        return false;
+    os_file_claim(recording->output.descriptor);
+    return true;
 }
 
 static bool find_door_and_agent(Recording *recording, Error *error) {
@@ -226,7 +235,7 @@ static void await_command(Recording *recording) {
 }
 
 static RecordOutcome follow(Recording *recording, Error *error) {
-    bool sound = output_commit(&recording->output, error);
+    bool sound = commit_output(recording, error);
     if (sound) {
         record(recording);
         sound = finish_tape(recording, error);
@@ -281,7 +290,7 @@ static bool record_attached(Recording *recording, Error *error) {
         if (!joined && !attacher_is_busy(recording->attacher)) {
             joined = true;
             end = options->duration ? collector_totals(collector)->time + options->duration : end;
-            if (!output_commit(&recording->output, error))
+            if (!commit_output(recording, error))
                 return false;
         }
         uint64_t visits = door_visits(recording->door);
@@ -298,7 +307,7 @@ static bool record_attached(Recording *recording, Error *error) {
         sleep = busy || !joined ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
         arena_sleep(recording->arena, (uint32_t)MIN_OF(sleep, end - totals->time));
     }
-    return output_commit(&recording->output, error);
+    return commit_output(recording, error);
 }
 
 // A thread that has been borrowed is given back first.
