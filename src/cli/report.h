@@ -54,6 +54,8 @@ void report_print_json_end(const Report *report); // the total and the rows
 // Parts of that: an object, and a list.
 void report_print_json_total(const Report *report);
 void report_print_json_rows(const Report *report);
+// A part of the recording: the members "resident" and "machine".
+void report_print_json_resident(const Report *report);
 // Warnings go to standard error.
 void report_print_csv(const Report *report);
 
@@ -66,6 +68,10 @@ bool report_has_window(const Report *report);
 bool report_has_filter(const Report *report);
 // Either, as given by the user.
 bool report_has_selection(const Report *report);
+
+// A line of the totals, and a list of what the resident size is made of; nothing if unknown.
+void report_print_machine(const Report *report);
+void report_print_resident(const Report *report);
 
 // How many steps the timeline needs at this width.
 size_t report_chart_steps(size_t width);

@@ -86,6 +86,7 @@ void report_print_json_recording(const Report *report) {
            result->tally.window.from.time, result->tally.window.to.time);
     printf("  \"suppressed\": {\"count\": %" PRIu64 ", \"size\": %" PRIu64 "},\n",
            report->suppressed.of[QUERY_COUNT], report->suppressed.of[QUERY_SIZE]);
+    report_print_json_resident(report);
     print_recorded(result);
     print_marks(catalog);
 }

@@ -185,6 +185,7 @@ static void print_other_totals(const Report *report) {
                          units_size(result->resident.peak).text,
                          units_time(result->resident.peak_time).text,
                          result->catalog->processes.count > 1 ? ", all processes together" : "");
+    report_print_machine(report);
     if (result->tally.unknown_frees > 0)
         layout_paragraph(report->width, "Unknown frees ",
                          "%s, of blocks inherited or allocated before recording; in no total",
@@ -240,6 +241,7 @@ void report_print_summary(const Report *report) {
         print_heap_totals(report);
     print_other_totals(report);
     report_print_charts(report);
+    report_print_resident(report);
     print_rankings(report);
     if (report->result->grouping.rows.count > 0 && !report->query->filter.stack) {
         putchar('\n');

@@ -69,6 +69,30 @@ static void put_snapshot(Excerpt *excerpt, CatalogCopy *copy) {
     }
 }
 
+// Only for a process that is on the new tape.
+static void put_survey(CatalogCopy *copy, TapeSurvey survey) {
+    if (copy->processes[survey.process] == 0)
+        return;
+    survey.process = catalog_copy_process(copy, survey.process);
+    tape_writer_survey(copy->writer, &survey);
+}
+
+// Those of a ring, which the catalog has by now, and then the excerpt's own.
+static void put_memory(const Excerpt *excerpt, CatalogCopy *copy) {
+    const TapeCatalog *catalog = copy->from;
+    uint64_t start = excerpt->ring.count > 0 ? excerpt->ring.items[0]->header.from : 0;
+    uint64_t end = excerpt->surveys.count > 0 ? excerpt->surveys.items[0].time : TAPE_NEVER;
+    for (size_t index = 0; index < catalog->surveys.count; index++)
+        if (catalog->surveys.items[index].time >= start && catalog->surveys.items[index].time < end)
+            put_survey(copy, catalog->surveys.items[index]);
+    for (size_t index = 0; index < excerpt->surveys.count; index++)
+        put_survey(copy, excerpt->surveys.items[index]);
+    for (size_t index = 0; index < catalog->machine.count; index++)
+        tape_writer_machine(copy->writer, &catalog->machine.items[index]);
+    if (excerpt->machine.total != 0)
+        tape_writer_machine(copy->writer, &excerpt->machine);
+}
+
 bool excerpt_write(Excerpt *excerpt, int descriptor, const char *path, Error *error) {
     TapeWriter *writer = tape_writer_open(descriptor, path, excerpt->started, error);
     if (!writer)
@@ -85,6 +109,7 @@ bool excerpt_write(Excerpt *excerpt, int descriptor, const char *path, Error *er
         ring_replay(excerpt, &catalog, &copy);
     else
         put_snapshot(excerpt, &copy);
+    put_memory(excerpt, &copy);
     catalog_copy_end(&copy);
     tape_catalog_free(&catalog);
     return tape_writer_close(writer, excerpt->time, error);
@@ -96,5 +121,6 @@ void excerpt_free(Excerpt *excerpt) {
     if (excerpt->archive)
         archive_let_go(excerpt->archive, &excerpt->ring);
     free(excerpt->residents.items);
+    free(excerpt->surveys.items);
     *excerpt = (Excerpt){0};
 }

@@ -20,6 +20,8 @@ typedef struct {
     uint64_t time;
     TapeLevel levels[TAPE_TABLES];
     ARRAY_OF(TapeResident) residents; // one for each process of a snapshot
+    ARRAY_OF(TapeSurvey) surveys;     // the latest, all of one moment
+    TapeMachine machine;              // its total is 0 if it is unknown
     Census blocks[TAPE_TABLES];       // for a ring, each one's note is its number plus 1
     ArchiveRing ring;
     const char *cause; // as in TapeSettings

@@ -5,6 +5,7 @@
 #include "export/names.h"
 #include "query/blocks.h"
 #include "query/owners.h"
+#include "query/residence.h"
 
 #include <sqlite3.h>
 
@@ -25,6 +26,12 @@ static const char schema[] =
     "CREATE TABLE marks (label TEXT, process INTEGER REFERENCES processes, time INTEGER,\n"
     "  next_block INTEGER);\n"
     "CREATE TABLE resident (process INTEGER REFERENCES processes, time INTEGER, bytes INTEGER);\n"
+    "CREATE TABLE surveys (process INTEGER REFERENCES processes, time INTEGER, bytes INTEGER,\n"
+    "  live INTEGER, allocator INTEGER, direct INTEGER, files INTEGER, shared INTEGER,\n"
+    "  stacks INTEGER, globals INTEGER, rest INTEGER, requested INTEGER, swapped INTEGER,\n"
+    "  drift INTEGER, limits INTEGER);\n"
+    "CREATE TABLE machine (time INTEGER, total INTEGER, available INTEGER, cached INTEGER,\n"
+    "  free INTEGER);\n"
     "CREATE TABLE modules (id INTEGER PRIMARY KEY, path TEXT, build_id TEXT);\n"
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, module INTEGER REFERENCES modules,\n"
     "  address INTEGER);\n"
@@ -161,6 +168,34 @@ static void put_moments(Writer *writer) {
     }
 }
 
+static void put_memory(Writer *writer) {
+    const TapeCatalog *catalog = writer->catalog;
+    begin_table(writer, "surveys", 7 + TAPE_PARTS);
+    for (size_t index = 0; index < catalog->surveys.count; index++) {
+        const TapeSurvey *survey = &catalog->surveys.items[index];
+        add_number(writer, survey->process);
+        add_number(writer, survey->time);
+        add_number(writer, tape_survey_resident(survey));
+        for (TapePart part = 0; part < TAPE_PARTS; part++)
+            add_if(writer, residence_knows(catalog, survey, part), survey->parts[part]);
+        add_if(writer, catalog->settings.tables >> TAPE_HEAP & 1, survey->requested);
+        add_number(writer, survey->swapped);
+        add_number(writer, survey->drift);
+        add_number(writer, survey->limits);
+        end_row(writer);
+    }
+    begin_table(writer, "machine", 5);
+    for (size_t index = 0; index < catalog->machine.count; index++) {
+        const TapeMachine *sample = &catalog->machine.items[index];
+        add_number(writer, sample->time);
+        add_number(writer, sample->total);
+        add_number(writer, sample->available);
+        add_number(writer, sample->cached);
+        add_number(writer, sample->free);
+        end_row(writer);
+    }
+}
+
 static void put_modules(Writer *writer) {
     begin_table(writer, "modules", 3);
     for (size_t index = 0; index < writer->catalog->modules.count; index++) {
@@ -289,6 +324,7 @@ static bool write_sqlite(Export *export, Error *error) {
     execute(&writer, schema);
     put_owners(&writer);
     put_moments(&writer);
+    put_memory(&writer);
     put_modules(&writer);
     put_frames(&writer);
     put_stacks(&writer);

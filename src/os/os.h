@@ -11,6 +11,8 @@ uint64_t os_monotonic_time(void);
 uint64_t os_calendar_time(void);
 // A signal may cut it short.
 void os_sleep(uint64_t microseconds);
+// The microseconds of processor time that the calling thread has had.
+uint64_t os_thread_time(void);
 
 // The columns of the terminal behind `descriptor`, or 0 if it is no terminal.
 unsigned os_terminal_width(int descriptor);

@@ -52,6 +52,7 @@ Collector *collector_open(Arena *arena, const RecordOptions *options, const Outp
         return NULL;
     }
     announce_settings(collector);
+    surveys_open(collector);
     clock_start(&collector->clock, arena);
     return collector;
 }
@@ -113,7 +114,10 @@ bool collector_round(Collector *collector) {
     expectations_review(collector, false);
     note_losses(collector);
     residents_follow(collector);
+    machine_follow(collector);
+    surveys_collect(collector);
     saves_follow(collector);
+    surveys_follow(collector);
     if (collector->clock.time >= collector->next_flush)
         collector_flush(collector);
     return any;
@@ -170,7 +174,9 @@ void collector_stop(Collector *collector) {
     collector->totals.stacks_verified = header->stacks_verified;
     collector->totals.stacks_different = header->stacks_different;
     expectations_review(collector, true);
+    machine_settle(collector);
     saves_stop(collector);
+    surveys_stop(collector);
     if (!collector->history) {
         residents_write_levels(collector);
         ledger_write_survivors(collector);
@@ -203,6 +209,7 @@ bool collector_close(Collector *collector, const RecordObserver *observer, Error
     for (size_t index = 0; index < collector->rings.count; index++)
         if (collector->rings.items[index])
             reader_free(collector->rings.items[index]);
+    surveys_free(collector);
     processes_free(collector);
     ledger_free(collector);
     map_free(&collector->lane_variants);

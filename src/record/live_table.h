@@ -28,6 +28,7 @@ enum {
 typedef struct {
     LiveSlot *slots, *last;
     size_t homes, count, grow_at, slack;
+    uint64_t bytes; // of all its blocks
     bool numbered;
     Map size_parts[2];       // by address: bits 16 to 47 of a size, and the rest
     _Atomic uint32_t *pulse; // counts up during long work
@@ -84,6 +85,7 @@ static ALWAYS_INLINE void live_table_add(LiveTable *table, bool numbered, LiveSl
     slot->birth = block->time << LIVE_TIME_SHIFT | block->size % LIVE_LARGE;
     slot->stack = block->stack;
     slot->thread = block->thread;
+    table->bytes += block->size;
     if (numbered)
         slot->note = block->note;
     if (UNLIKELY(block->size >= LIVE_LARGE)) {
@@ -99,8 +101,11 @@ static ALWAYS_INLINE void live_table_move(LiveSlot *to, const LiveSlot *from, bo
 }
 
 static ALWAYS_INLINE void live_table_remove(LiveTable *table, bool numbered, LiveSlot *hole) {
-    if (UNLIKELY(hole->birth & LIVE_LARGE))
+    table->bytes -= hole->birth % LIVE_LARGE;
+    if (UNLIKELY(hole->birth & LIVE_LARGE)) {
+        table->bytes -= live_table_get_large(table, hole->address);
         live_table_set_large(table, hole->address, 0);
+    }
     for (LiveSlot *slot = live_table_step(hole, numbered, 1); slot->address != 0;
          slot = live_table_step(slot, numbered, 1)) {
         if (live_table_home(table, numbered, slot->address) <= hole) {

@@ -82,10 +82,11 @@ void processes_try_end(Collector *collector, Process *process) {
     }
 }
 
-static Process *find_parent(Collector *collector, const WireProcess *identity) {
+static Process *find_parent(Collector *collector, const WireProcess *identity, bool *expected) {
     if (identity->forked_from != 0)
         return processes_find(collector, &collector->by_key, identity->forked_from);
     Process *starter = expectations_meet(collector, identity);
+    *expected = starter != NULL;
     if (starter)
         return starter;
     // The C library starts some programs without the agent's knowledge.
@@ -98,10 +99,12 @@ static Process *find_parent(Collector *collector, const WireProcess *identity) {
 Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
                          const char *name, const char *command) {
     Process *process = memory_zeroed(1, sizeof *process);
-    process->parent = find_parent(collector, identity);
+    process->parent = find_parent(collector, identity, &process->expected);
     Process *before = processes_find(collector, &collector->by_pid, identity->pid);
-    if (before && !before->ended)
+    if (before && !before->ended) {
+        before->replaced = true;
         end(collector, before);
+    }
     if (collector->last)
         ledger_release(collector, collector->last);
     collector->last = NULL;

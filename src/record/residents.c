@@ -34,6 +34,7 @@ void residents_sample(Collector *collector, Process *process) {
         return;
     sizes.resident -= rings;
     process->residence.now = sizes;
+    process->residence.rings = rings;
     process->residence.highest = MAX_OF(process->residence.highest, sizes.resident);
     if (collector->history)
         write_sample(collector, process, sizes.resident);

@@ -9,6 +9,8 @@
 //     mappings.c       the vm table
 //     processes.c      the life of a process
 //     residents.c      resident sizes
+//     surveys.c        what they are made of
+//     machine.c        the machine's memory
 //     expectations.c   programs that were started but have not reported
 //     saving/saves.c   snapshots and saved rings
 #pragma once
@@ -18,6 +20,7 @@
 #include "record/live_table.h"
 #include "record/reader.h"
 #include "record/regions.h"
+#include "record/surveyor.h"
 #include "record/watch.h"
 #include "tape/batch.h"
 
@@ -33,8 +36,23 @@ typedef struct {
 typedef struct {
     WatchSizes now;
     uint64_t highest; // since the last level
+    uint64_t rings;   // left out of `now`
     TapeResident written;
 } Residence;
+
+typedef struct {
+    Surveyor *surveyor;          // NULL if there is none
+    ARRAY_OF(TapeSurvey) latest; // of one moment
+    bool under_way;
+    uint64_t begun; // the time of the last batch
+    uint64_t high;  // the best merit on the tape
+    uint64_t next_eager, next_plain, next_kept;
+} Surveys;
+
+typedef struct {
+    TapeMachine lowest; // of those that are not yet written; its total is 0 if there are none
+    uint64_t next_sample, next_kept;
+} Machine;
 
 // One exec image. It stays in memory, without its tables, after it has ended.
 typedef struct Process {
@@ -55,6 +73,8 @@ typedef struct Process {
     uint64_t first_stamp;
     Residence residence;
     Watch watch;
+    bool expected; // a recorded process announced it
+    bool replaced; // by an exec
     bool exiting, ended;
 } Process;
 
@@ -100,6 +120,8 @@ struct Collector {
     Map lane_variants; // numbers them
     uint64_t rounding; // of weights
     struct Saves *saves;
+    Surveys surveys;
+    Machine machine;
 
     uint32_t rings_taken;      // the header's, when rings were last looked for
     ARRAY_OF(Reader *) rings;  // by index; NULL where there is no reader
@@ -153,6 +175,23 @@ void residents_sample(Collector *collector, Process *process);
 // Without history, a sample is the highest since the last level. This writes it.
 void residents_settle(Collector *collector, Process *process);
 void residents_write_levels(Collector *collector);
+
+void surveys_open(Collector *collector);
+// Takes in the batch that is under way, if it is done.
+void surveys_collect(Collector *collector);
+// Begins a batch if one is due.
+void surveys_follow(Collector *collector);
+// Begins one now, unless one is under way or, without `at_any_cost`, the last is too recent.
+void surveys_hurry(Collector *collector, bool at_any_cost);
+// Waits a moment for the batch that is under way. There is none after this.
+void surveys_stop(Collector *collector);
+void surveys_free(Collector *collector);
+
+// Takes a sample and writes it, if those are due. Without history, only the lowest of several is.
+void machine_follow(Collector *collector);
+void machine_settle(Collector *collector);
+// Its total is 0 if the system does not tell.
+TapeMachine machine_sample(const Collector *collector);
 
 // Takes over the output's descriptor if there is a ring. Call it before the first chunk.
 bool saves_open(Collector *collector, const Output *output, const RecordObserver *observer,

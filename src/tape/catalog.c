@@ -15,6 +15,8 @@ void tape_catalog_free(TapeCatalog *catalog) {
     free(catalog->processes.items);
     free(catalog->threads.items);
     free(catalog->residents.items);
+    free(catalog->surveys.items);
+    free(catalog->machine.items);
     free(catalog->marks.items);
     for (TapeTable table = 0; table < TAPE_TABLES; table++)
         free(catalog->levels[table].items);
@@ -26,6 +28,27 @@ void tape_catalog_free(TapeCatalog *catalog) {
 const char *tape_extent_name(TapeExtent extent) {
     static const char *const names[] = {"whole", "ring", "live", "snapshot"};
     return names[extent];
+}
+
+uint64_t tape_survey_resident(const TapeSurvey *survey) {
+    uint64_t resident = 0;
+    for (TapePart part = 0; part < TAPE_PARTS; part++)
+        resident += survey->parts[part];
+    return resident;
+}
+
+uint64_t tape_survey_merit(const TapeSurvey *survey) {
+    uint64_t resident = tape_survey_resident(survey);
+    return resident - MIN_OF(survey->drift, resident);
+}
+
+void tape_survey_add(TapeSurvey *sum, const TapeSurvey *survey) {
+    for (TapePart part = 0; part < TAPE_PARTS; part++)
+        sum->parts[part] += survey->parts[part];
+    sum->requested += survey->requested;
+    sum->swapped += survey->swapped;
+    sum->drift += survey->drift;
+    sum->limits |= survey->limits;
 }
 
 size_t tape_catalog_thread_count(const TapeCatalog *catalog) {

@@ -85,6 +85,42 @@ typedef struct {
     uint32_t process;
 } TapeResident;
 
+// What a resident size is made of. The numbers are those on the tape.
+typedef enum {
+    TAPE_PART_LIVE,      // the requested bytes of the allocator's live blocks
+    TAPE_PART_ALLOCATOR, // all its other memory
+    TAPE_PART_DIRECT,    // anonymous mappings of the program's own
+    TAPE_PART_FILES,
+    TAPE_PART_SHARED,
+    TAPE_PART_STACKS,
+    TAPE_PART_GLOBALS,
+    TAPE_PART_REST,
+    TAPE_PARTS
+} TapePart;
+
+// What a survey could not tell. Bits of `limits`.
+enum {
+    TAPE_SURVEY_LATE = 1,      // blocks and mappings from before an attach or a fork are unknown
+    TAPE_SURVEY_PROBED = 2,    // some ranges were too long to look at every page
+    TAPE_SURVEY_UNTOUCHED = 4, // small blocks exceed the allocator's resident memory
+    TAPE_SURVEY_HIDDEN = 8     // the pages could not be read, so anonymous memory is all the rest
+};
+
+// A process's resident size at one moment, in parts. Those taken together have the same time.
+typedef struct {
+    uint64_t time;
+    uint64_t parts[TAPE_PARTS];
+    uint64_t requested; // by live blocks, resident or not
+    uint64_t swapped;
+    uint64_t drift; // how far the resident size moved during the survey
+    uint32_t process, limits;
+} TapeSurvey;
+
+// The machine's memory, in bytes.
+typedef struct {
+    uint64_t time, total, available, cached, free;
+} TapeMachine;
+
 typedef struct {
     const char *text;
     bool gap; // events may be missing for this reason
@@ -141,6 +177,8 @@ typedef struct {
     ARRAY_OF(TapeProcess) processes;
     ARRAY_OF(TapeThread) threads;
     ARRAY_OF(TapeResident) residents;        // in order of time
+    ARRAY_OF(TapeSurvey) surveys;            // in order of time
+    ARRAY_OF(TapeMachine) machine;           // in order of time
     ARRAY_OF(TapeMark) marks;                // in order of position
     ARRAY_OF(TapeLevel) levels[TAPE_TABLES]; // in order of time
     ARRAY_OF(TapeWarning) warnings;
@@ -163,6 +201,12 @@ static inline bool tape_catalog_lacks_history(const TapeCatalog *catalog) {
 
 // "whole", "ring", "live" or "snapshot".
 const char *tape_extent_name(TapeExtent extent);
+
+uint64_t tape_survey_resident(const TapeSurvey *survey);
+// The resident size less its drift: the higher, the more a survey tells about the peak.
+uint64_t tape_survey_merit(const TapeSurvey *survey);
+// Adds all but the time and the process.
+void tape_survey_add(TapeSurvey *sum, const TapeSurvey *survey);
 
 // Without lanes.
 size_t tape_catalog_thread_count(const TapeCatalog *catalog);

@@ -32,6 +32,8 @@ void catalog_encode_process_end(CatalogEncoder *encoder, uint32_t process, uint6
 void catalog_encode_mapping(CatalogEncoder *encoder, uint32_t process, uint32_t module,
                             uint64_t bias, uint64_t time);
 void catalog_encode_resident(CatalogEncoder *encoder, const TapeResident *sample);
+void catalog_encode_survey(CatalogEncoder *encoder, const TapeSurvey *survey);
+void catalog_encode_machine(CatalogEncoder *encoder, const TapeMachine *sample);
 void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text);
 void catalog_encode_mark(CatalogEncoder *encoder, const TapeMark *mark);
 void catalog_encode_origin(CatalogEncoder *encoder, const char *origin, uint32_t lacks);

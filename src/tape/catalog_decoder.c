@@ -101,6 +101,33 @@ static void read_resident(Cursor *input, TapeCatalog *catalog) {
         ARRAY_PUSH(catalog->residents, sample);
 }
 
+static void read_survey(Cursor *input, TapeCatalog *catalog) {
+    TapeSurvey survey = {.process = read_index(input, catalog->processes.count)};
+    survey.time = read_time(input, catalog);
+    survey.limits = (uint32_t)cursor_varint(input);
+    survey.requested = cursor_varint(input);
+    survey.swapped = cursor_varint(input);
+    survey.drift = cursor_varint(input);
+    for (TapePart part = 0; part < TAPE_PARTS; part++)
+        survey.parts[part] = cursor_varint(input);
+    if (catalog->surveys.count > 0)
+        input->failed |= survey.time < catalog->surveys.items[catalog->surveys.count - 1].time;
+    if (!input->failed)
+        ARRAY_PUSH(catalog->surveys, survey);
+}
+
+static void read_machine(Cursor *input, TapeCatalog *catalog) {
+    TapeMachine sample = {.time = read_time(input, catalog)};
+    sample.total = cursor_varint(input);
+    sample.available = cursor_varint(input);
+    sample.cached = cursor_varint(input);
+    sample.free = cursor_varint(input);
+    if (catalog->machine.count > 0)
+        input->failed |= sample.time < catalog->machine.items[catalog->machine.count - 1].time;
+    if (!input->failed)
+        ARRAY_PUSH(catalog->machine, sample);
+}
+
 static void read_warning(Cursor *input, TapeCatalog *catalog) {
     bool gap = cursor_varint(input) != 0;
     const char *text = catalog_read_text(input, catalog);
@@ -187,7 +214,9 @@ static bool read_records(Cursor input, TapeCatalog *catalog) {
                                                      [RECORD_LANE] = read_lane,
                                                      [RECORD_SETTINGS] = read_settings,
                                                      [RECORD_HISTORY] = read_history,
-                                                     [RECORD_LEVEL] = read_level};
+                                                     [RECORD_LEVEL] = read_level,
+                                                     [RECORD_SURVEY] = read_survey,
+                                                     [RECORD_MACHINE] = read_machine};
     while (cursor_left(&input) > 0) {
         uint64_t kind = cursor_varint(&input);
         Cursor fields = cursor_sized(&input);

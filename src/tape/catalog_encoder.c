@@ -26,7 +26,7 @@ static void put_number(CatalogEncoder *encoder, uint64_t value) {
 
 static void end_record(CatalogEncoder *encoder, CatalogRecord kind) {
     bool is_note = kind == RECORD_MAPPING || kind == RECORD_RESIDENT || kind == RECORD_MARK ||
-                   kind == RECORD_LEVEL;
+                   kind == RECORD_LEVEL || kind == RECORD_SURVEY || kind == RECORD_MACHINE;
     Buffer *records = &(is_note ? encoder->notes : encoder->chunk)->parts[CATALOG_RECORDS];
     buffer_put_varint(records, kind);
     buffer_put_sized(records, encoder->fields.bytes, encoder->fields.size);
@@ -113,6 +113,27 @@ void catalog_encode_resident(CatalogEncoder *encoder, const TapeResident *sample
     put_number(encoder, sample->time);
     put_number(encoder, sample->bytes);
     end_record(encoder, RECORD_RESIDENT);
+}
+
+void catalog_encode_survey(CatalogEncoder *encoder, const TapeSurvey *survey) {
+    put_number(encoder, survey->process);
+    put_number(encoder, survey->time);
+    put_number(encoder, survey->limits);
+    put_number(encoder, survey->requested);
+    put_number(encoder, survey->swapped);
+    put_number(encoder, survey->drift);
+    for (TapePart part = 0; part < TAPE_PARTS; part++)
+        put_number(encoder, survey->parts[part]);
+    end_record(encoder, RECORD_SURVEY);
+}
+
+void catalog_encode_machine(CatalogEncoder *encoder, const TapeMachine *sample) {
+    put_number(encoder, sample->time);
+    put_number(encoder, sample->total);
+    put_number(encoder, sample->available);
+    put_number(encoder, sample->cached);
+    put_number(encoder, sample->free);
+    end_record(encoder, RECORD_MACHINE);
 }
 
 void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text) {

@@ -22,5 +22,7 @@ typedef enum {
     RECORD_LANE = 11,       // thread, heap, tag, copies, table
     RECORD_SETTINGS = 12,   // tables, sample interval, extent, cause
     RECORD_HISTORY = 13,    // time, tables; for each, events before and blocks before
-    RECORD_LEVEL = 14       // table, time, live, highest - live, time - highest time, count, bytes
+    RECORD_LEVEL = 14,      // table, time, live, highest - live, time - highest time, count, bytes
+    RECORD_SURVEY = 15,     // process, time, limits, requested, swapped, drift, each part
+    RECORD_MACHINE = 16     // time, total, available, cached, free
 } CatalogRecord;

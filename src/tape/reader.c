@@ -82,6 +82,12 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
     while (catalog->residents.count > 0 &&
            catalog->residents.items[catalog->residents.count - 1].time > time)
         catalog->residents.count--;
+    while (catalog->surveys.count > 0 &&
+           catalog->surveys.items[catalog->surveys.count - 1].time > time)
+        catalog->surveys.count--;
+    while (catalog->machine.count > 0 &&
+           catalog->machine.items[catalog->machine.count - 1].time > time)
+        catalog->machine.count--;
     for (size_t index = 0; index < catalog->processes.count; index++) {
         TapeProcess *process = &catalog->processes.items[index];
         process->start = MIN_OF(process->start, time);

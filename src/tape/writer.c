@@ -110,6 +110,14 @@ void tape_writer_resident(TapeWriter *writer, const TapeResident *sample) {
     catalog_encode_resident(catalog_with_room(writer), sample);
 }
 
+void tape_writer_survey(TapeWriter *writer, const TapeSurvey *survey) {
+    catalog_encode_survey(catalog_with_room(writer), survey);
+}
+
+void tape_writer_machine(TapeWriter *writer, const TapeMachine *sample) {
+    catalog_encode_machine(catalog_with_room(writer), sample);
+}
+
 void tape_writer_warn(TapeWriter *writer, bool gap, const char *text) {
     catalog_encode_warning(catalog_with_room(writer), gap, text);
 }

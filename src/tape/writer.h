@@ -28,6 +28,9 @@ void tape_writer_end_process(TapeWriter *writer, uint32_t process, uint64_t time
 void tape_writer_map_module(TapeWriter *writer, uint32_t process, uint32_t module, uint64_t bias,
                             uint64_t time);
 void tape_writer_resident(TapeWriter *writer, const TapeResident *sample);
+// Each of these two may be older than what else has been written, but not than others of its kind.
+void tape_writer_survey(TapeWriter *writer, const TapeSurvey *survey);
+void tape_writer_machine(TapeWriter *writer, const TapeMachine *sample);
 void tape_writer_warn(TapeWriter *writer, bool gap, const char *text);
 // Names the place between the events so far and those to come.
 void tape_writer_mark(TapeWriter *writer, uint32_t process, const char *label, uint64_t time);

@@ -159,7 +159,8 @@ class Table:
 class Tape:
     # The fields of each kind of record: number, text, bytes or position.
     FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt",
-              9: "tnp", 10: "tn", 11: "nttnn", 12: "nnnt", 13: "p", 14: "nnnnnnn"}
+              9: "tnp", 10: "tn", 11: "nttnn", 12: "nnnt", 13: "p", 14: "n" * 7, 15: "n" * 14,
+              16: "n" * 5}
 
     def __init__(self, path):
         data = path.read_bytes()

@@ -21,3 +21,7 @@ void os_sleep(uint64_t microseconds) {
         &(struct timespec){(time_t)(microseconds / 1000000), (long)(microseconds % 1000000 * 1000)},
         NULL);
 }
+
+uint64_t os_thread_time(void) {
+    return microseconds_of(CLOCK_THREAD_CPUTIME_ID);
+}

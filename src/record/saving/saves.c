@@ -1,6 +1,6 @@
 // Snapshots and saved rings, from the wish to the file.
 //
-//     wanted ──► copied ──► its symbols are found ──► with the saver ──► answered
+//     wanted ──► copied ──► surveyed ──► its symbols are found ──► with the saver ──► answered
 //
 // Only the copy holds up the rounds. A wish may have to wait for its turn, but is never dropped.
 #include "base/units.h"
@@ -13,6 +13,7 @@
 enum {
     COPYING_PER_ROUND = 10000, // microseconds
     DEATH_INTERVAL = 1000000,
+    SURVEY_PATIENCE = 1000000,
     MOST_WAITING_BYTES = 64 << 20, // of copies, beyond the latest
     RING_BYTES_PER_EVENT = 64      // so that a chunk is a small part of the ring
 };
@@ -20,6 +21,7 @@ enum {
 typedef enum {
     WANTED,
     COPIED,
+    SURVEYED,
     WITH_SAVER
 } SaveState;
 
@@ -137,7 +139,9 @@ static void copy(Collector *collector, Save *save) {
                          .archive = collector->saves->archive,
                          .started = collector->started,
                          .time = collector->clock.time,
+                         .machine = machine_sample(collector),
                          .cause = save->cause};
+    surveys_hurry(collector, !save->is_periodic);
     for (size_t index = 0; index < collector->running.count; index++)
         if (!save->process || save->process == collector->running.items[index])
             copy_process(collector, excerpt, collector->running.items[index]);
@@ -182,11 +186,27 @@ static void copy_all(Collector *collector, const Process *process) {
     }
 }
 
+// Gives each copy the survey that began with it, or else the last before it.
+static void add_surveys(Collector *collector) {
+    const Surveys *surveys = &collector->surveys;
+    for (size_t place = 0; place < collector->saves->queue.count; place++) {
+        Save *save = collector->saves->queue.items[place];
+        Excerpt *excerpt = &save->job.excerpt;
+        if (save->state != COPIED ||
+            (surveys->under_way && collector->clock.time < surveys->begun + SURVEY_PATIENCE))
+            continue;
+        for (size_t index = 0; index < surveys->latest.count; index++)
+            if (surveys->latest.items[index].time <= excerpt->time)
+                ARRAY_PUSH(excerpt->surveys, surveys->latest.items[index]);
+        save->state = SURVEYED;
+    }
+}
+
 static void hand_over(Collector *collector, uint64_t frames_done) {
     bool flushed = false;
     for (size_t index = 0; index < collector->saves->queue.count; index++) {
         Save *save = collector->saves->queue.items[index];
-        if (save->state != COPIED || save->frames > frames_done)
+        if (save->state != SURVEYED || save->frames > frames_done)
             continue;
         if (!flushed)
             collector_flush(collector);
@@ -279,6 +299,7 @@ void saves_follow(Collector *collector) {
     if (collector->saves->queue.count == 0)
         return;
     answer_the_done(collector->saves, NULL);
+    add_surveys(collector);
     copy_some(collector);
     hand_over(collector, symbolizer_done(collector->symbolizer));
 }
@@ -324,6 +345,7 @@ void saves_stop(Collector *collector) {
 bool saves_finish(Collector *collector, Error *error) {
     Saves *saves = collector->saves;
     copy_all(collector, NULL);
+    add_surveys(collector);
     hand_over(collector, UINT64_MAX);
     if (saves->saver)
         saver_stop(saves->saver);
