@@ -83,7 +83,8 @@ static void print_parts(const Report *report, const TapeSurvey *sum) {
                                                   [TAPE_PART_FILES] = "files, with the code",
                                                   [TAPE_PART_SHARED] = "shared memory",
                                                   [TAPE_PART_STACKS] = "stacks",
-                                                  [TAPE_PART_GLOBALS] = "global variables"};
+                                                  [TAPE_PART_GLOBALS] =
+                                                      "global variables and relocations"};
     uint64_t rest = sum->parts[TAPE_PART_REST];
     for (TapePart part = 0; part < TAPE_PART_REST; part++) {
         uint64_t bytes = sum->parts[part];
@@ -134,12 +135,14 @@ void report_print_machine(const Report *report) {
     const TapeMachine *sample = tightest(report);
     if (!sample)
         return;
+    bool several = report->result->catalog->machine.count > 1;
     char when[64] = "";
-    if (report->result->catalog->machine.count > 1)
-        snprintf(when, sizeof when, " at %s, the least", units_time(sample->time).text);
-    layout_paragraph(report->width, "Machine       ", "%s of %s available%s; %s cached, %s free",
-                     units_size(sample->available).text, units_size(sample->total).text, when,
-                     units_size(sample->cached).text, units_size(sample->free).text);
+    if (several)
+        snprintf(when, sizeof when, ", at %s", units_time(sample->time).text);
+    layout_paragraph(report->width, "Machine       ", "%s%s of %s available%s; %s cached, %s free",
+                     several ? "at worst " : "", units_size(sample->available).text,
+                     units_size(sample->total).text, when, units_size(sample->cached).text,
+                     units_size(sample->free).text);
 }
 
 static void put_survey(Fields *fields, const Report *report, const TapeSurvey *survey) {

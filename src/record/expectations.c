@@ -43,6 +43,9 @@ void expectations_cancel(Collector *collector, const WireExec *notice) {
 }
 
 static void give_up(Collector *collector, Expectation *expectation) {
+    Process *sender = expectation->sender;
+    if (sender && expectation->notice.local_pid == sender->identity.local_pid)
+        sender->replaced = true;
     warnings_add(&collector->warnings, "%s was not recorded: %s", expectation->path,
                  warnings_obstacle(expectation->notice.obstacle));
     drop(collector, expectation);

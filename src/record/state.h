@@ -44,8 +44,9 @@ typedef struct {
     Surveyor *surveyor;          // NULL if there is none
     ARRAY_OF(TapeSurvey) latest; // of one moment
     bool under_way;
-    uint64_t begun; // the time of the last batch
-    uint64_t high;  // the best merit on the tape
+    unsigned misses; // batches in a row that went for a new high in vain
+    uint64_t begun;  // the time of the last batch
+    uint64_t high;   // the best merit on the tape
     uint64_t next_eager, next_plain, next_kept;
 } Surveys;
 
@@ -74,7 +75,7 @@ typedef struct Process {
     Residence residence;
     Watch watch;
     bool expected; // a recorded process announced it
-    bool replaced; // by an exec
+    bool replaced; // by an exec; if that program is not recorded, this one runs on in its name
     bool exiting, ended;
 } Process;
 

@@ -13,8 +13,9 @@ enum {
 enum {
     EAGER_PAUSE = 25, // times the cost of a batch, before one for a new high
     PLAIN_PAUSE = 250,
-    HIGH_SHARE = 64, // a new high is this part above the last
-    KEPT_SHARE = 64, // of the time so far, between others without history: 700 in two weeks
+    HIGH_SHARE = 64,  // a new high is this part above the last
+    KEPT_SHARE = 64,  // of the time so far, between others without history: 700 in two weeks
+    MOST_MISSES = 12, // each doubles the pause
     MOST_BLOCKS = 16384,
     MOST_WITNESSES = 1024,
     MOST_SLOTS = 16384 // searched for those
@@ -76,7 +77,7 @@ static void begin(Collector *collector) {
     SurveyBatch batch = {0};
     for (size_t index = 0; index < collector->running.count; index++) {
         Process *process = collector->running.items[index];
-        if (process->watch.dead || process->watch.pid == 0)
+        if (process->watch.dead || process->watch.pid == 0 || process->replaced)
             continue;
         residents_sample(collector, process);
         SurveyPlan plan = {
@@ -102,14 +103,25 @@ static bool is_sound(const Collector *collector, const SurveyPlan *plan) {
     return plan->done && !process->replaced && !expectations_has(collector, process);
 }
 
+static bool is_high(const Surveys *surveys, uint64_t resident) {
+    return resident > surveys->high + surveys->high / HIGH_SHARE;
+}
+
+static uint64_t resident_now(const Collector *collector) {
+    uint64_t resident = 0;
+    for (size_t index = 0; index < collector->running.count; index++)
+        if (!collector->running.items[index]->replaced)
+            resident += collector->running.items[index]->residence.now.resident;
+    return resident;
+}
+
 static void write_latest(Collector *collector) {
     Surveys *surveys = &collector->surveys;
     TapeSurvey sum = {0};
     for (size_t index = 0; index < surveys->latest.count; index++)
         tape_survey_add(&sum, &surveys->latest.items[index]);
     uint64_t merit = tape_survey_merit(&sum);
-    bool is_high = merit > surveys->high + surveys->high / HIGH_SHARE;
-    if (!collector->history && !is_high && surveys->begun < surveys->next_kept)
+    if (!collector->history && !is_high(surveys, merit) && surveys->begun < surveys->next_kept)
         return;
     surveys->high = MAX_OF(surveys->high, merit);
     surveys->next_kept = surveys->begun + surveys->begun / KEPT_SHARE;
@@ -130,11 +142,15 @@ static void collect(Collector *collector, uint64_t patience) {
         surveys->latest.count = sound++;
         ARRAY_PUSH(surveys->latest, batch.plans.items[index].survey);
     }
+    uint64_t high = surveys->high;
     if (sound > 0)
         write_latest(collector);
+    bool missed = surveys->high == high && is_high(surveys, resident_now(collector));
+    surveys->misses = missed ? MIN_OF(surveys->misses + 1, MOST_MISSES) : 0;
     uint64_t interval = MAX_OF(INTERVAL, batch.plans.count * INTERVAL_PER_PROCESS);
-    surveys->next_eager = surveys->begun + MAX_OF(SHORTEST_PAUSE, batch.cost * EAGER_PAUSE);
+    uint64_t pause = MAX_OF(SHORTEST_PAUSE, batch.cost * EAGER_PAUSE) << surveys->misses;
     surveys->next_plain = surveys->begun + MAX_OF(interval, batch.cost * PLAIN_PAUSE);
+    surveys->next_eager = MIN_OF(surveys->begun + pause, surveys->next_plain);
     surveyor_free_batch(&batch);
 }
 
@@ -161,11 +177,7 @@ void surveys_follow(Collector *collector) {
     const Surveys *surveys = &collector->surveys;
     if (!can_begin(collector) || collector->clock.time < surveys->next_eager)
         return;
-    uint64_t resident = 0;
-    for (size_t index = 0; index < collector->running.count; index++)
-        resident += collector->running.items[index]->residence.now.resident;
-    if (resident > surveys->high + surveys->high / HIGH_SHARE ||
-        collector->clock.time >= surveys->next_plain)
+    if (collector->clock.time >= surveys->next_plain || is_high(surveys, resident_now(collector)))
         begin(collector);
 }
 

@@ -101,6 +101,12 @@ static void check_catalog_in_range(const TapeCatalog *catalog) {
         assert_true(catalog->residents.items[index].process < catalog->processes.count);
         assert_true(catalog->residents.items[index].time <= catalog->duration);
     }
+    for (size_t index = 0; index < catalog->surveys.count; index++) {
+        assert_true(catalog->surveys.items[index].process < catalog->processes.count);
+        assert_true(catalog->surveys.items[index].time <= catalog->duration);
+    }
+    for (size_t index = 0; index < catalog->machine.count; index++)
+        assert_true(catalog->machine.items[index].time <= catalog->duration);
 }
 
 static void expect_incomplete(const Sample *sample, size_t events, const char *words) {

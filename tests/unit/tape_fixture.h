@@ -125,6 +125,8 @@ static inline Step model_event(Model *model) {
 // Frame N has N % 3 symbols, each with the line N.
 static inline void model_flush(Model *model) {
     tape_writer_resident(model->writer, &(TapeResident){.time = model->time, .bytes = 4096});
+    tape_writer_survey(model->writer, &(TapeSurvey){.time = model->time, .parts = {4096}});
+    tape_writer_machine(model->writer, &(TapeMachine){.time = model->time, .total = 8192});
     tape_writer_flush(model->writer, model->time);
     for (; model->symbolized < model->frames.count; model->symbolized++) {
         uint32_t frame = model->symbolized;

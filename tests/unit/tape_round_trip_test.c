@@ -67,6 +67,9 @@ TEST(each_chunk_decodes_alone) {
     model_free(&model);
 }
 
+static const TapeSurvey survey = {35, {1, 2, 3, 4, 5, 6, 7, UINT64_C(1) << 40}, 9, 10, 11, 1, 5};
+static const TapeMachine machine = {33, UINT64_C(1) << 41, 3000, 2000, 1000};
+
 static void write_records(TapeWriter *writer) {
     TapeModule module = {"/lib/one.so", {1, 0, 3}, 3, 5000, UINT64_MAX, NULL};
     tape_writer_add_module(writer, &module);
@@ -79,6 +82,8 @@ static void write_records(TapeWriter *writer) {
     tape_writer_flush(writer, 30);
     tape_writer_name_thread(writer, 0, "renamed");
     tape_writer_resident(writer, &(TapeResident){40, UINT64_C(1) << 40, 1});
+    tape_writer_survey(writer, &survey);
+    tape_writer_machine(writer, &machine);
     tape_writer_warn(writer, true, "Twice.");
     SymbolEncoder symbols = {0};
     symbol_encoder_add_failure(&symbols, 0, "gone");
@@ -116,6 +121,8 @@ TEST(catalog_records_come_back) {
     assert_string_equal(thread->name, "renamed");
     const TapeResident *sample = catalog->residents.items;
     assert_true(sample->time == 40 && sample->bytes == UINT64_C(1) << 40 && sample->process == 1);
+    assert_memory_equal(catalog->surveys.items, &survey, sizeof survey);
+    assert_memory_equal(catalog->machine.items, &machine, sizeof machine);
     assert_int_equal(catalog->warnings.count, 1);
     assert_false(tape_catalog_complete(catalog));
     tape_close(tape);

@@ -141,7 +141,9 @@ static void copy(Collector *collector, Save *save) {
                          .time = collector->clock.time,
                          .machine = machine_sample(collector),
                          .cause = save->cause};
-    surveys_hurry(collector, !save->is_periodic);
+    // Sums are asked for again and again, and do with the last survey.
+    if (excerpt->kind != EXCERPT_SUMS)
+        surveys_hurry(collector, !save->is_periodic);
     for (size_t index = 0; index < collector->running.count; index++)
         if (!save->process || save->process == collector->running.items[index])
             copy_process(collector, excerpt, collector->running.items[index]);
@@ -189,11 +191,11 @@ static void copy_all(Collector *collector, const Process *process) {
 // Gives each copy the survey that began with it, or else the last before it.
 static void add_surveys(Collector *collector) {
     const Surveys *surveys = &collector->surveys;
+    bool is_coming = surveys->under_way && collector->clock.time < surveys->begun + SURVEY_PATIENCE;
     for (size_t place = 0; place < collector->saves->queue.count; place++) {
         Save *save = collector->saves->queue.items[place];
         Excerpt *excerpt = &save->job.excerpt;
-        if (save->state != COPIED ||
-            (surveys->under_way && collector->clock.time < surveys->begun + SURVEY_PATIENCE))
+        if (save->state != COPIED || (is_coming && excerpt->kind != EXCERPT_SUMS))
             continue;
         for (size_t index = 0; index < surveys->latest.count; index++)
             if (surveys->latest.items[index].time <= excerpt->time)
