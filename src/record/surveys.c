@@ -41,9 +41,11 @@ static void plan_mappings(SurveyPlan *plan, const Process *process) {
 
 // Named heaps are left out: their blocks lie in memory that has its part already.
 static void plan_blocks(SurveyPlan *plan, const LiveTable *table, uint64_t sample_interval) {
-    // A sample's size is that of all its copies. One this far above the interval has no others.
-    uint64_t least = MAX_OF(MAX_OF(LIVE_LARGE, table->bytes / MOST_BLOCKS), 32 * sample_interval);
     const Map *large = &table->size_parts[0];
+    // A sample's size is that of all its copies. One this far above the interval has no others.
+    uint64_t least = MAX_OF(LIVE_LARGE, 32 * sample_interval);
+    if (large->count > MOST_BLOCKS)
+        least = MAX_OF(least, table->bytes / MOST_BLOCKS);
     for (size_t index = 0; index < large->capacity; index++) {
         if ((uint64_t)large->slots[index].value * LIVE_LARGE < least)
             continue;
