@@ -40,13 +40,16 @@ static bool is_final(const Reading *reading) {
 }
 
 static void print_frame(const TopOptions *options, TopFrame *frame) {
-    TopText text = {.frame = frame, .query = options->source.query, .width = layout_output_width()};
+    TopText text = {.frame = frame,
+                    .query = options->source.query,
+                    .sort = options->sort,
+                    .width = layout_output_width()};
     size_t rows = options->top ? MIN_OF(options->top, frame->rows.count) : frame->rows.count;
     top_frame_sort(frame, options->sort);
     top_text_summary(&text);
     top_text_notes(&text);
     if (rows > 0)
-        top_text_heading(&text, options->sort);
+        top_text_heading(&text);
     for (size_t index = 0; index < rows; index++) {
         top_text_row(&text, &frame->rows.items[index]);
         if (options->with_stacks)

@@ -5,7 +5,6 @@
 #include "os/os.h"
 #include "os/screen.h"
 
-#include <stdint.h>
 #include <string.h>
 
 enum {
@@ -41,10 +40,10 @@ void top_screen_adopt(TopScreen *screen, TopFrame *frame) {
     put_cursor(screen, frame, screen->follows ? screen->cursor : 0);
 }
 
-static void add_top(Picture *picture, TopColumn sort, size_t height) {
+static void add_top(Picture *picture, size_t height) {
     TopText *text = &picture->text;
     top_text_summary(text);
-    top_text_cut(text, MAX_OF(height / 2, 2) - (height < ROOMY_HEIGHT && height > 5));
+    top_text_cut(text, MAX_OF(height / 3, 2));
     size_t most = text->lines.count + MAX_OF(height / NOTES_SHARE, 1);
     top_text_notes(text);
     if (text->lines.count > most && height >= ROOMY_HEIGHT) {
@@ -55,7 +54,7 @@ static void add_top(Picture *picture, TopColumn sort, size_t height) {
     if (height >= ROOMY_HEIGHT)
         top_text_line(text, "%s", "");
     picture->heading = text->lines.count;
-    top_text_heading(text, sort);
+    top_text_heading(text);
 }
 
 static void add_rows(Picture *picture, TopScreen *screen, const TopFrame *frame) {
@@ -110,10 +109,12 @@ void top_screen_draw(TopScreen *screen, const TopFrame *frame, const char *statu
     OsScreenSize size = os_screen_size();
     size_t height = size.rows - 1; // without the keys' line
     Picture picture = {
-        {.frame = frame, .query = screen->query, .width = size.columns}, 0, SIZE_MAX};
+        {.frame = frame, .query = screen->query, .sort = screen->sort, .width = size.columns},
+        0,
+        SIZE_MAX};
     TopText *text = &picture.text;
     if (frame) {
-        add_top(&picture, screen->sort, size.rows);
+        add_top(&picture, size.rows);
         screen->page = height > text->lines.count ? height - text->lines.count : 1;
         if (screen->is_expanded)
             add_stack(&picture, screen, &frame->rows.items[screen->cursor]);

@@ -132,11 +132,13 @@ void top_text_notes(TopText *text) {
     add_warnings(text, false, "Note");
 }
 
-static size_t columns_that_fit(const TopText *text) {
-    size_t count = 1, used = (size_t)columns[0].width + 2 + LEAST_NAME_WIDTH;
-    while (count < COUNT_OF(columns) && (used += (size_t)columns[count].width + 1) <= text->width)
-        count++;
-    return count;
+// The size and the sorted column always show, and the others while there is room.
+static bool is_shown(const TopText *text, size_t wanted) {
+    size_t used = LEAST_NAME_WIDTH + 1;
+    for (size_t index = 0; index < COUNT_OF(columns); index++)
+        if (index <= wanted || columns[index].column == text->sort)
+            used += (size_t)columns[index].width + 1;
+    return wanted == 0 || columns[wanted].column == text->sort || used <= text->width;
 }
 
 static void put_cell(Buffer *line, size_t index, const char *cell) {
@@ -158,27 +160,30 @@ static UnitsText title_of(const char *name, bool is_sorted) {
     return title;
 }
 
-void top_text_heading(TopText *text, TopColumn sort) {
+void top_text_heading(TopText *text) {
     Buffer cells = {0};
-    for (size_t index = 0; index < columns_that_fit(text); index++) {
+    for (size_t index = 0; index < COUNT_OF(columns); index++) {
+        if (!is_shown(text, index))
+            continue;
         TopColumn column = columns[index].column;
-        put_cell(&cells, index, title_of(top_column_names[column], column == sort).text);
+        put_cell(&cells, index, title_of(top_column_names[column], column == text->sort).text);
     }
     finish_line(text, &cells, title_of(query_key_name(text->query->keys.items[0]), false).text);
 }
 
-// Its name and place. These three return new, printable strings.
-static char *describe_call(const TapeCatalog *catalog, StackPosition position, size_t room) {
-    StackCall call = stack_call(catalog, position);
-    char *name = report_call_name(&call), *whole_place = report_call_place(&call);
-    char *place = layout_fit(whole_place, room / 2 - 1);
-    char *fitted = layout_fit(name, room - (*place ? layout_columns(place) + 2 : 0));
-    char *both = memory_format("%s%s%s", fitted, *place ? "  " : "", place);
+// Its name, and its place if there is room. These three return new, printable strings.
+static char *describe_call(const StackCall *call, size_t room) {
+    char *name = report_call_name(call), *place = report_call_place(call);
+    char *both = memory_format("%s%s%s", name, *place ? "  " : "", place);
+    char *text = text_printable(both);
+    if (layout_columns(text) > room) {
+        free(text);
+        text = layout_fit(name, room);
+    }
     free(name);
-    free(whole_place);
     free(place);
-    free(fitted);
-    return both;
+    free(both);
+    return text;
 }
 
 // The site, and as many of its named callers as fit.
@@ -187,8 +192,11 @@ static char *describe_stack(const QueryResult *result, uint32_t stack, size_t ro
     StackPosition position = sites_of(&result->sites, stack);
     if (!stack_has_call(catalog, position))
         return memory_copy_text("(no stack)");
-    char *line = describe_call(catalog, position, room);
-    const char *callee = stack_function(catalog, position);
+    StackCall site = stack_call(catalog, position);
+    if (site.function)
+        site.module = NULL; // says less than the callers
+    char *line = describe_call(&site, room);
+    const char *callee = site.function;
     for (size_t callers = 0; callers < MOST_CALLERS;) {
         position = sites_own_caller(&result->sites, catalog, position);
         if (!stack_has_call(catalog, position))
@@ -198,7 +206,7 @@ static char *describe_stack(const QueryResult *result, uint32_t stack, size_t ro
             continue;
         callee = call.function;
         char *name = report_call_name(&call), *printable = text_printable(name);
-        char *longer = memory_format("%s%s< %s", line, callers ? " " : "  ", printable);
+        char *longer = memory_format("%s < %s", line, printable);
         bool fits = layout_columns(longer) <= room;
         free(fits ? line : longer);
         line = fits ? longer : line;
@@ -227,7 +235,9 @@ static char *describe_row(const TopText *text, const TopRow *row, size_t room) {
 
 void top_text_row(TopText *text, const TopRow *row) {
     Buffer cells = {0};
-    for (size_t index = 0; index < columns_that_fit(text); index++) {
+    for (size_t index = 0; index < COUNT_OF(columns); index++) {
+        if (!is_shown(text, index))
+            continue;
         TopColumn column = columns[index].column;
         bool is_change = column == TOP_GROWTH || column == TOP_RATE;
         UnitsText figure = report_value((uint64_t)row->of[column], columns[index].unit, is_change);
@@ -246,10 +256,11 @@ void top_text_stack(TopText *text, const TopRow *row) {
         top_text_line(text, "%*s(its largest stack)", STACK_INDENT, "");
     for (StackPosition at = {row->stack, 0}; stack_has_call(catalog, at);
          at = stack_caller(catalog, at)) {
-        char *call = describe_call(catalog, at, layout_rest(text->width, STACK_INDENT));
+        StackCall call = stack_call(catalog, at);
+        char *line = describe_call(&call, layout_rest(text->width, STACK_INDENT));
         bool is_site = at.stack == site.stack && at.symbol == site.symbol;
-        top_text_line(text, "%*s%s", STACK_INDENT, is_site ? "> " : "", call);
-        free(call);
+        top_text_line(text, "%*s%s", STACK_INDENT, is_site ? "> " : "", line);
+        free(line);
     }
     StackEnding ending = stack_ending(catalog, row->stack);
     if (ending != STACK_WHOLE)

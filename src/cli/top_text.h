@@ -6,6 +6,7 @@
 typedef struct {
     const TopFrame *frame;
     const Query *query;
+    TopColumn sort;
     size_t width;
     ARRAY_OF(char *) lines;
 } TopText;
@@ -17,7 +18,7 @@ void top_text_summary(TopText *text);
 // Why the figures are estimates or incomplete, if they are.
 void top_text_notes(TopText *text);
 // These two add one line.
-void top_text_heading(TopText *text, TopColumn sort);
+void top_text_heading(TopText *text);
 void top_text_row(TopText *text, const TopRow *row);
 // Every call of the row's stack, innermost first, with a mark at its site.
 void top_text_stack(TopText *text, const TopRow *row);
