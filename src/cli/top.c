@@ -122,7 +122,8 @@ static bool follow_on_screen(TopScreen *screen, Reading *reading, TopFrame **fra
         if (reading->done && !screen->is_paused) {
             if (reading->runs)
                 pthread_join(reading->thread, NULL);
-            reading->runs = reading->done = false;
+            reading->runs = false;
+            reading->done = false;
             due = reading->source->due;
             if (reading->frame) {
                 top_frame_free(*frame);

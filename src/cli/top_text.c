@@ -120,6 +120,13 @@ static void add_warnings(TopText *text, bool gaps, const char *label) {
     }
 }
 
+static bool has_joined_late(const TapeCatalog *catalog) {
+    for (size_t index = 0; index < catalog->surveys.count; index++)
+        if (catalog->surveys.items[index].limits & TAPE_SURVEY_LATE)
+            return true;
+    return false;
+}
+
 void top_text_notes(TopText *text) {
     add_warnings(text, true, "Incomplete");
     uint64_t interval = query_sample_interval(&text->frame->result);
@@ -129,6 +136,8 @@ void top_text_notes(TopText *text) {
         add_paragraph(text, "Estimates", note);
         free(note);
     }
+    if (has_joined_late(text->frame->result.catalog))
+        add_paragraph(text, "Note", "Memory from before an attach or a fork is not counted.");
     add_warnings(text, false, "Note");
 }
 

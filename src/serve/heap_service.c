@@ -70,7 +70,9 @@ static bool renew(HeapService *service, Error *error) {
     service->rest_end = sums.rest_end;
     if (!answered) {
         tape_close(sums.tape);
-        return sums.ended ? error_set(error, "the recording has ended.") : false;
+        if (sums.ended)
+            error_set(error, "the recording has ended.");
+        return false;
     }
     let_go(service->latest);
     Heap *heap = service->latest = memory_zeroed(1, sizeof *heap);

@@ -96,6 +96,7 @@ def test_an_attached_process():
                 watcher.next()
                 program.tell("keep", 1024)
                 assert watcher.until(lambda frame: frame.count("keep") == 1024)
+                assert watcher.until(lambda frame: "before an attach" in frame.text)
                 recorder.send_signal(signal.SIGINT)
                 assert finish(watcher.process).status == 0
         program.tell("keep", 1)
