@@ -36,7 +36,7 @@ static void read_now(Reading *reading) {
 }
 
 static bool is_final(const Reading *reading) {
-    return reading->news == TOP_FRAME ? reading->frame->is_last : reading->news != TOP_NO_NEWS;
+    return reading->frame ? reading->frame->is_last : reading->news != TOP_NO_NEWS;
 }
 
 static void print_frame(const TopOptions *options, TopFrame *frame) {
