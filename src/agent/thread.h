@@ -17,6 +17,7 @@ typedef struct AgentThread {
 typedef struct {
     AgentThread *thread;
     const struct CallTarget *inside; // see agent/calls.h
+    uintptr_t inner_block;           // the last that was counted while `inside` another call
     uint32_t epoch;                  // `thread` is ready while this is the process's
     uint32_t process;                // the key that `thread` records under
     uint32_t generation;             // of the recording that gave out that key

@@ -84,13 +84,17 @@ static bool load_module(Collector *collector, Process *process, Message *message
     return true;
 }
 
-static void note_blind_spot(Collector *collector, const Process *process, uint32_t spot) {
+static void note_blind_spot(Collector *collector, const Process *process, uint32_t spot,
+                            const char *cause) {
+    if (collector->modules.header->sample_interval == WIRE_NO_HEAP && spot != WIRE_BLIND_MAPPINGS &&
+        spot != WIRE_BLIND_SANDBOX && spot != WIRE_BLIND_NAMESPACE)
+        return;
     // A warning that names the allocator says more.
     const AddressSpace *space = &process->view.space;
     for (size_t index = 0; spot == WIRE_BLIND_OWN_MALLOC && index < space->count; index++)
         if (map_get(&collector->modules.with_allocator, space->items[index].module))
             return;
-    warnings_add_blind_spot(&collector->warnings, process->name, spot);
+    warnings_add_blind_spot(&collector->warnings, process->name, spot, cause);
 }
 
 void messages_mark(Collector *collector, uint32_t process, const char *label) {
@@ -141,7 +145,7 @@ static bool apply_to_process(Collector *collector, Process *process, WireMessage
         messages_mark(collector, process->index, message->text);
         return true;
     case WIRE_BLIND_SPOT:
-        note_blind_spot(collector, process, message->blind_spot);
+        note_blind_spot(collector, process, message->blind_spot, message->text);
         return true;
     default:
         return false;

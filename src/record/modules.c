@@ -34,20 +34,26 @@ static uint32_t number_of(Modules *modules, const SymbolSource *source) {
     return number - 1;
 }
 
-static void check_allocator(Modules *modules, const SymbolSource *source, bool is_program) {
+static void check_allocator(Modules *modules, const SymbolSource *source, uint32_t flags) {
+    if ((flags & WIRE_MODULE_ALLOCATOR_FOUND) || modules->header->sample_interval == WIRE_NO_HEAP)
+        return;
+    bool is_program = (flags & WIRE_MODULE_PROGRAM) != 0;
     const char *name = text_base_name(source->path);
     const char *allocator =
         source->descriptor >= 0 ? module_probe_allocator(source->descriptor) : NULL;
     if (!allocator || (!is_program && strstr(name, allocator)))
         return;
     map_set(&modules->with_allocator, modules->all.count - 1, 1);
-    warnings_add(modules->warnings,
-                 "%s has %s linked into it statically. Blocks from that allocator are not on "
-                 "this tape. Link it as a shared library, or use the system's allocator.",
-                 name, allocator);
+    warnings_add(
+        modules->warnings,
+        "%s has %s linked into it, %s. Blocks from that allocator are not on this tape. %s", name,
+        allocator,
+        is_program ? "without the symbols to hook it by" : "which is hooked only in an executable",
+        is_program ? "Record a build that is not stripped, or install its debug file."
+                   : "Link the allocator as a shared library.");
 }
 
-static void add(Modules *modules, const SymbolSource *source, bool is_program) {
+static void add(Modules *modules, const SymbolSource *source, uint32_t flags) {
     TapeModule module = {.path = source->path,
                          .build_id_size = (uint32_t)source->build_id_size,
                          .file_size = source->file_size,
@@ -55,7 +61,7 @@ static void add(Modules *modules, const SymbolSource *source, bool is_program) {
     memcpy(module.build_id, source->build_id, source->build_id_size);
     tape_writer_add_module(modules->writer, &module);
     ARRAY_PUSH(modules->all, (Module){0});
-    check_allocator(modules, source, is_program);
+    check_allocator(modules, source, flags);
     symbolizer_add_module(modules->symbolizer, source);
 }
 
@@ -87,7 +93,7 @@ uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *modu
         module_file_hold_mounts(&modules->mounts, pid);
     bool pins_mount = module_file_pins_mount(source.descriptor);
     if (number == modules->all.count)
-        add(modules, &source, module->flags & WIRE_MODULE_PROGRAM);
+        add(modules, &source, module->flags);
     else
         symbolizer_reopen_module(modules->symbolizer, number, source.descriptor, source.root);
     Module *opened = &modules->all.items[number];

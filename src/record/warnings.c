@@ -35,17 +35,30 @@ void warnings_add_losses(Warnings *warnings, uint32_t losses) {
                                "malloc or free too often.");
 }
 
-void warnings_add_blind_spot(Warnings *warnings, const char *process, uint32_t spot) {
+void warnings_add_blind_spot(Warnings *warnings, const char *process, uint32_t spot,
+                             const char *cause) {
     static const char *const reasons[WIRE_BLIND_SPOTS] = {
-        [WIRE_BLIND_OWN_MALLOC] = "has its own malloc, linked statically, whose blocks are not on "
-                                  "this tape. Link the allocator as a shared library.",
+        [WIRE_BLIND_OWN_MALLOC] = "has a malloc of its own that heaptape does not know. Its blocks "
+                                  "are not on this tape. Link the allocator as a shared library.",
         [WIRE_BLIND_NAMESPACE] = "loaded libraries with dlmopen. Their allocations are not on this "
                                  "tape.",
         [WIRE_BLIND_REDIRECT] = "has a library whose calls to the allocator could not be "
                                 "redirected. They are not on this tape.",
         [WIRE_BLIND_SANDBOX] = "entered a sandbox that forbids reading the clock. Its later "
-                               "allocations are not on this tape."};
-    if (spot < WIRE_BLIND_SPOTS)
+                               "allocations are not on this tape.",
+        [WIRE_BLIND_STRIPPED_ALLOCATOR] =
+            "has an allocator linked into it and is stripped, so only the functions that it "
+            "exports are hooked. Blocks may be missing, or show as leaks. Record a build that is "
+            "not stripped, or install its debug file.",
+        [WIRE_BLIND_RUST_ALLOCATOR] =
+            "has a Rust global allocator of its own. Where the compiler has inlined that, blocks "
+            "are missing or show as leaks. An unoptimised build inlines none.",
+        [WIRE_BLIND_UNHOOKED_ALLOCATOR] =
+            "has an allocator linked into it whose blocks are not on this tape",
+        [WIRE_BLIND_MAPPINGS] = "has mappings that are not on this tape"};
+    if (spot < WIRE_BLIND_SPOTS && *cause)
+        warnings_add(warnings, "%s %s: %s.", process, reasons[spot], cause);
+    else if (spot < WIRE_BLIND_SPOTS)
         warnings_add(warnings, "%s %s", process, reasons[spot]);
 }
 

@@ -13,7 +13,9 @@ typedef struct {
 void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2, 3);
 // `losses` holds WIRE_LOSS bits.
 void warnings_add_losses(Warnings *warnings, uint32_t losses);
-void warnings_add_blind_spot(Warnings *warnings, const char *process, uint32_t spot);
+// `cause` is the text of the agent's message.
+void warnings_add_blind_spot(Warnings *warnings, const char *process, uint32_t spot,
+                             const char *cause);
 
 // Completes "PROGRAM cannot be recorded: ".
 const char *warnings_obstacle(uint32_t obstacle);

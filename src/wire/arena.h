@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 enum {
-    WIRE_VERSION = 2,
+    WIRE_VERSION = 3,
     WIRE_HEADER_SIZE = 64 << 10,
     WIRE_RING_SIZE = 4 << 20,
     WIRE_MAX_RINGS = 32768,

@@ -54,7 +54,7 @@ typedef enum {
     WIRE_EXEC,        // WireExec; path
     WIRE_EXEC_FAILED, // WireExec
     WIRE_EXITING,     // nothing
-    WIRE_BLIND_SPOT,  // uint32_t, a WireBlindSpot
+    WIRE_BLIND_SPOT,  // uint32_t, a WireBlindSpot; for some, the cause
     WIRE_MARK,        // nothing; label
     WIRE_TAG_PUSH,    // nothing; name
     WIRE_TAG_POP,     // nothing
@@ -80,7 +80,8 @@ typedef struct {
 
 enum {
     WIRE_MODULE_PROGRAM = 1,
-    WIRE_MODULE_AGENT = 2 // its frames are left out of stacks
+    WIRE_MODULE_AGENT = 2,          // its frames are left out of stacks
+    WIRE_MODULE_ALLOCATOR_FOUND = 4 // the agent hooks the one inside it, or says why not
 };
 
 typedef struct {
@@ -140,6 +141,10 @@ typedef enum {
     WIRE_BLIND_NAMESPACE,
     WIRE_BLIND_REDIRECT,
     WIRE_BLIND_SANDBOX,
+    WIRE_BLIND_STRIPPED_ALLOCATOR,
+    WIRE_BLIND_RUST_ALLOCATOR,
+    WIRE_BLIND_UNHOOKED_ALLOCATOR, // with a cause
+    WIRE_BLIND_MAPPINGS,           // with a cause
     WIRE_BLIND_SPOTS
 } WireBlindSpot;
 

@@ -28,9 +28,11 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if "DEBUGINFOD"
 C_FLAGS = ["-O2", "-g", "-w", "-D_GNU_SOURCE", "-fomit-frame-pointer", "-fno-builtin",
            "-fno-optimize-sibling-calls", "-pthread"]
 COMPILERS = {".c": ["gcc", *C_FLAGS], ".cpp": ["g++", "-std=c++17", *C_FLAGS],
-             ".rs": ["rustc", "--edition=2021", "-O", "-g"]}
+             ".rs": ["rustc", "--edition=2021", "-Copt-level=3", "-g"]}
 ALLOCATORS = {"glibc": [], "jemalloc": ["-ljemalloc"], "tcmalloc": ["-ltcmalloc_minimal"],
               "mimalloc": ["-lmimalloc"]}
+LINKED_ALLOCATORS = {"linked jemalloc": ["-l:libjemalloc_pic.a", "-lm"],
+                     "linked tcmalloc": ["-l:libtcmalloc_minimal.a", "-lstdc++", "-lm"]}
 KEPT = (7, 7000)  # what keep.c leaks
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
@@ -166,7 +168,8 @@ def record_verified(*command, **options):
     tape = record_as_bare(*command, flags=["--verify-stacks"], **options)
     verdict = re.search(r"compared (\d+) stacks with libgcc's: (\d+) differ", tape.result.err)
     assert verdict, tape.result.err
-    assert (int(verdict[1]), int(verdict[2])) == (tape.data["total"]["count"], 0)
+    # The rest are those of mappings.
+    assert int(verdict[1]) >= tape.data["total"]["count"] and int(verdict[2]) == 0
     return tape
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import random
+import re
 import shutil
 import signal
 import time
@@ -268,3 +270,36 @@ def test_a_small_stack_with_data_below_it_is_not_borrowed(way):
         assert "safe point" in refusal(target.pid)
         target.send("end")
         target.end()
+
+
+def test_children_that_are_forked_during_the_attach():
+    for _ in range(10):
+        with service(build("two_threads.c"), "fork") as target:
+            result = run(*attach_command(target.pid, flags=["--duration", "1ms", "--no-children"]))
+            assert result.status == 0, result.err
+            target.end()
+
+
+def damage(program, section, seed):
+    listing = run("readelf", "--sections", "--wide", program).out
+    found = re.search(rf" {re.escape(section)} +\S+ +\w+ (\w+) (\w+)", listing)
+    start, size = (int(number, 16) for number in found.groups())
+    data, dice = bytearray(program.read_bytes()), random.Random(seed)
+    for _ in range(1 + size // 12):
+        data[dice.randrange(start + 4, start + size)] = dice.choice([0x7f, 0xff, 0x0f, 0x10])
+    copy = Path(shutil.copy(program, f"damaged{seed}")).resolve()
+    copy.write_bytes(data)
+    return copy
+
+
+@pytest.mark.parametrize("section", [".eh_frame_hdr", ".eh_frame"])
+def test_damaged_unwind_tables(section):
+    for seed in range(8):
+        with service(damage(build("mapper.c"), section, seed)) as target:
+            with started(*attach_command(target.pid)) as process:
+                news = read_line(process.stderr)
+                target.tell("malloc", 100)
+                # Wrong rules can make a stack look unsafe.
+                if "safe point" not in news:
+                    assert Recorder(process).detach().leaked("in_malloc") == (1, 100)
+            target.end()

@@ -94,18 +94,6 @@ def test_children_of_a_static_program_are_recorded():
     assert tape.leaked("keep") == KEPT
 
 
-@pytest.mark.parametrize("source, flags", [
-    ("keep.c", "-l:libjemalloc_pic.a -lm"),
-    ("keep.c", "-l:libjemalloc_pic.a -lm -s"),
-    ("keep.c", "-l:libtcmalloc_minimal.a -lstdc++ -lm"),
-    ("hidden_allocator.c", ""),
-    ("keep.rs", "--cfg jemalloc -Clink-arg=-l:libjemalloc_pic.a -Clink-arg=-lm -Clink-arg=-lc")])
-def test_allocator_linked_statically(source, flags):
-    tape = record_with_gap(build(source, *flags.split(), name="subject"))
-    for text in (tape.warnings, tape.result.err):
-        assert "subject" in text and "alloc" in text
-
-
 def test_library_in_a_namespace_of_the_loader():
     tape = record_with_gap(build("plugin_host.c"), "namespace", build_plugin("first"))
     assert "dlmopen" in tape.warnings

@@ -1,9 +1,12 @@
 #include "agent/linux/attach.h"
 
 #include "agent/linux/connection.h"
+#include "agent/linux/hook_groups.h"
 #include "agent/linux/process.h"
 #include "agent/linux/startup.h"
 #include "wire/linux/attach.h"
+
+extern AttachPoint attach_point;
 
 static AttachAnswer answer(const AttachRequest *request) {
     if (session_check())
@@ -15,6 +18,8 @@ static AttachAnswer answer(const AttachRequest *request) {
     if (!process_join(header, request->pid))
         return ATTACH_NO_RING;
     thread_repeat_blind_spots();
+    startup_hook_inline(false);
+    attach_point.hazard_count = hook_groups_list_hazards(attach_point.hazards);
     return ATTACH_JOINED;
 }
 
@@ -28,8 +33,12 @@ static void join(AttachRequest *request) {
     session_process.attaching = false;
 }
 
+static void finish(uint64_t paused) {
+    hook_groups_finish(paused != 0);
+}
+
 // The linker makes this the entry address, so that it needs no exported name.
-AttachPoint attach_point = {.version = WIRE_VERSION, .join = join};
+AttachPoint attach_point = {.version = WIRE_VERSION, .join = join, .finish = finish};
 
 void attach_allow(void) {
     attach_point.ready = true;

@@ -1,6 +1,9 @@
-// Records calls of redirected entry points, by the description in their table.
+// Records calls of redirected and hooked entry points, by the description in their table.
 #include "agent/events.h"
 #include "agent/linux/entry_points.h"
+#include "agent/linux/modules.h"
+#include "agent/linux/redirect.h"
+#include "agent/linux/startup.h"
 #include "agent/linux/thunks.h"
 
 #include <string.h>
@@ -32,8 +35,14 @@ uintptr_t bindings_add(const Binding *binding) {
     if (thunk == 0 && binding_count == THUNK_COUNT)
         return 0;
     Binding *place = &bindings[thunk ? (thunk - (uintptr_t)thunks) / THUNK_SIZE : binding_count++];
-    *place = *binding;
+    Binding whole = *binding;
+    whole.original = binding->target.function;
+    *place = whole;
     return thunk_of(place);
+}
+
+uintptr_t *bindings_original(uintptr_t thunk) {
+    return &bindings[(thunk - (uintptr_t)thunks) / THUNK_SIZE].original;
 }
 
 bool calls_is_in_operator_new(uintptr_t address) {
@@ -47,8 +56,8 @@ bool calls_is_in_operator_new(uintptr_t address) {
 
 static uintptr_t call_original(const Binding *binding, const uintptr_t arguments[6]) {
     typedef uintptr_t Function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
-    return ((Function *)binding->target.function)(arguments[0], arguments[1], arguments[2],
-                                                  arguments[3], arguments[4], arguments[5]);
+    return ((Function *)binding->original)(arguments[0], arguments[1], arguments[2], arguments[3],
+                                           arguments[4], arguments[5]);
 }
 
 // SIZE_MAX if the product overflows.
@@ -108,11 +117,31 @@ static uintptr_t record_after(EntryKind kind, const uintptr_t arguments[6], uint
     return result;
 }
 
+// The loader uses a program's own malloc in place of the agent's.
+static void note_loader_call(const EntryPoint *entry, uintptr_t old) {
+    if (entry->kind == ENTRY_FREE && old)
+        modules_note_loader_free((const void *)old);
+    else if (entry->kind == ENTRY_ALLOCATE && entry->count == 0)
+        redirect_note_loader_call();
+}
+
+// After a new_handler has run, a linked operator new may get its block from an entry point, through
+// code that nothing tells from the handler's. That call has counted the block.
+static bool is_counted_already(const Binding *binding, Call call, uintptr_t block) {
+    bool is_linked = binding->original != binding->target.function;
+    bool counted = block == thread_local_state.inner_block;
+    thread_local_state.inner_block = call.outer && is_linked ? block : 0;
+    return counted;
+}
+
 uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uintptr_t *frame) {
     const Binding *binding = &bindings[number];
     const EntryPoint *entry = binding->entry;
-    Call call = call_enter(&binding->target, frame[1]);
     uintptr_t old = entry->block ? arguments[entry->block - 1] : 0;
+    if (UNLIKELY(code_range_holds(&startup.loader_code, frame[1])))
+        note_loader_call(entry, old);
+    Call call = call_enter(&binding->target, frame[1]);
+    thread_local_state.inner_block = 0;
     bool resizing = old && call.counts && record_before(binding, old);
     // A heap is itself a block, which the allocator made and now frees through its entry points.
     if (entry->kind == ENTRY_DESTROY_HEAP)
@@ -122,7 +151,7 @@ uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uin
     if (call.counts) {
         size_t size = requested_size(entry, arguments);
         uintptr_t block = record_after(entry->kind, arguments, old, resizing, result, &size);
-        if (block)
+        if (block && !is_counted_already(binding, call, block))
             events_allocate(block, size, frame);
     }
     return result;

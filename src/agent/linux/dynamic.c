@@ -1,5 +1,7 @@
 #include "agent/linux/dynamic.h"
 
+#include "agent/system.h"
+
 #include <string.h>
 
 #define LIBC_SIGN "gnu_get_libc_version"
@@ -86,6 +88,13 @@ uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol) {
                                                            : address;
 }
 
+CodeRange dynamic_code(const DynamicImage *image, const char *name) {
+    const Elf64_Sym *symbol = dynamic_find(image, name);
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC
+               ? (CodeRange){image->bias + symbol->st_value, symbol->st_size}
+               : (CodeRange){0, 0};
+}
+
 bool dynamic_agent_is_late(void) {
     for (const struct link_map *module = _r_debug.r_map; module && module->l_ld != _DYNAMIC;
          module = module->l_next) {
@@ -130,15 +139,56 @@ static const DynamicImage *open_by_sign(DynamicImage *image, const char *sign) {
     return image;
 }
 
+const DynamicImage *dynamic_libc(void) {
+    static DynamicImage libc;
+    return open_by_sign(&libc, LIBC_SIGN);
+}
+
 uintptr_t dynamic_in_libc(const char *name) {
-    static DynamicImage libc, libpthread; // the same since glibc 2.34
-    const DynamicImage *image = open_by_sign(&libc, LIBC_SIGN);
+    static DynamicImage libpthread; // part of the C library since glibc 2.34
+    const DynamicImage *image = dynamic_libc();
     if (!dynamic_find(image, name))
         image = open_by_sign(&libpthread, "__pthread_get_minstack");
     return dynamic_address(image, dynamic_find(image, name));
 }
 
+static struct {
+    _Atomic(const void *) user; // its ThreadLocal
+    struct dl_phdr_info *modules;
+    size_t count, room;
+} frozen;
+
+static int freeze_module(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size, (void)context;
+    if (frozen.count == frozen.room)
+        return 1;
+    frozen.modules[frozen.count++] = *module;
+    return 0;
+}
+
+void dynamic_freeze_modules(void) {
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
+        frozen.room++;
+    frozen.modules = system_allocate(frozen.room * sizeof *frozen.modules);
+    if (!frozen.modules)
+        return;
+    // The page faults are better taken outside the lock.
+    memset(frozen.modules, 0, frozen.room * sizeof *frozen.modules);
+    if (dynamic_each_module(freeze_module, NULL) == 0)
+        frozen.user = &thread_local_state;
+}
+
+void dynamic_thaw_modules(void) {
+    frozen.user = NULL;
+}
+
 int dynamic_each_module(DynamicVisitor *visit, void *context) {
+    if (frozen.user == &thread_local_state) {
+        int result = 0;
+        for (size_t index = 0; index < frozen.count && result == 0; index++)
+            result = visit(&frozen.modules[index], sizeof *frozen.modules, context);
+        return result;
+    }
     static __typeof__(dl_iterate_phdr) *iterate;
     if (!iterate)
         DYNAMIC_SET(iterate, dynamic_in_libc("dl_iterate_phdr"));
@@ -156,6 +206,17 @@ void dynamic_open_module(DynamicImage *image, const struct dl_phdr_info *module)
     const Elf64_Phdr *segment = dynamic_segment(module, PT_DYNAMIC);
     dynamic_open(image, module->dlpi_addr,
                  segment ? (const Elf64_Dyn *)(module->dlpi_addr + segment->p_vaddr) : NULL);
+}
+
+bool dynamic_is_code(const struct dl_phdr_info *module, CodeRange range) {
+    for (size_t index = 0; index < module->dlpi_phnum; index++) {
+        const Elf64_Phdr *segment = &module->dlpi_phdr[index];
+        uintptr_t offset = range.start - module->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X) &&
+            offset < segment->p_filesz && range.size <= segment->p_filesz - offset)
+            return true;
+    }
+    return false;
 }
 
 CodeRange dynamic_extent(const struct dl_phdr_info *module) {

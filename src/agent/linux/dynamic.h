@@ -24,6 +24,8 @@ void *dynamic_pointer(const DynamicImage *image, int64_t tag);
 // A symbol that this module defines, in its default version if it has one; or NULL.
 Elf64_Sym *dynamic_find(const DynamicImage *image, const char *name);
 uintptr_t dynamic_address(const DynamicImage *image, const Elf64_Sym *symbol);
+// The code of a function that this module defines, or an empty range.
+CodeRange dynamic_code(const DynamicImage *image, const char *name);
 
 // These search the modules that the program started with, and are for use during startup.
 // Whether the agent comes after the C library, as it does in a program that was already running.
@@ -33,14 +35,22 @@ uintptr_t dynamic_next(const char *name);
 // The C library's own definition, or 0. For whatever the agent calls on its own account: another
 // module's, such as a sanitizer's, may allocate or may not be ready.
 uintptr_t dynamic_in_libc(const char *name);
+const DynamicImage *dynamic_libc(void);
 bool dynamic_is_libc(const DynamicImage *image);
 
 // dl_iterate_phdr, straight from the C library.
 typedef int DynamicVisitor(struct dl_phdr_info *module, size_t size, void *context);
 int dynamic_each_module(DynamicVisitor *visit, void *context);
+// Between these two, the calling thread visits a copy of the list, and must keep libraries from
+// coming and going. dl_iterate_phdr holds a lock that is never released in a child which another
+// thread forks meanwhile.
+void dynamic_freeze_modules(void);
+void dynamic_thaw_modules(void);
 
 const Elf64_Phdr *dynamic_segment(const struct dl_phdr_info *module, uint32_t type);
 void dynamic_open_module(DynamicImage *image, const struct dl_phdr_info *module);
+// Whether all of the range is code of the module, and not writable.
+bool dynamic_is_code(const struct dl_phdr_info *module, CodeRange range);
 // All that the module's segments span.
 CodeRange dynamic_extent(const struct dl_phdr_info *module);
 // The extent of the module that holds `address`, or an empty range.

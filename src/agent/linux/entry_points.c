@@ -54,6 +54,7 @@ const EntryPoint entry_points[] = {
     MALLOC_FAMILY(""), MALLOC_FAMILY("__libc_"), FREES("vfree"),
 
     JEMALLOC_OWN(""), JEMALLOC_OWN("je_"), MALLOC_FAMILY("je_"),
+    JEMALLOC_OWN("_rjem_"), MALLOC_FAMILY("_rjem_"),
 
     MALLOC_FAMILY("tc_"), ALLOCATES("tc_malloc_skip_new_handler", 1, 0),
     TCMALLOC_NEW("tc_new", "tc_delete"), TCMALLOC_NEW("tc_newarray", "tc_deletearray"),

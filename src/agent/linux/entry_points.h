@@ -33,10 +33,13 @@ typedef struct {
     CallTarget target;
     const EntryPoint *entry;
     uintptr_t visit_blocks; // mi_heap_visit_blocks of the same module, or 0
+    uintptr_t original;     // what the thunk calls: at first the target's function
 } Binding;
 
 // Returns a function that acts as the binding's and records the call, or 0 if there is no room.
 // Calls must not overlap.
 uintptr_t bindings_add(const Binding *binding);
+// The `original` behind what bindings_add gave.
+uintptr_t *bindings_original(uintptr_t thunk);
 // Returns what bindings_add gave for this function under this name, or 0.
 uintptr_t bindings_find(uintptr_t function, const char *name);

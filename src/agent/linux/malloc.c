@@ -40,10 +40,11 @@ void hooks_resolve_malloc(void) {
     next.reallocarray.code = dynamic_extent_around(next.reallocarray.function);
 }
 
-// The hooks outlive a recording, so the two busiest have a short way past it.
+// The hooks outlive a recording, so the two busiest have a short way past it, and past
+// one without blocks.
 static ALWAYS_INLINE bool is_idle(void) {
     if (LIKELY(session.recording))
-        return false;
+        return session.sample_interval == WIRE_NO_HEAP;
     startup_ensure();
     return !session.recording;
 }

@@ -1,6 +1,7 @@
 #include "agent/linux/modules.h"
 
 #include "agent/linux/dynamic.h"
+#include "agent/linux/linked.h"
 #include "agent/linux/notes.h"
 #include "agent/linux/startup.h"
 #include "agent/system.h"
@@ -47,6 +48,10 @@ static int take_first(struct dl_phdr_info *module, size_t size, void *context) {
 void modules_start(void) {
     DYNAMIC_SET(find_object, dynamic_in_libc("_dl_find_object"));
     dynamic_each_module(take_first, &program);
+}
+
+const struct dl_phdr_info *modules_program(void) {
+    return &program;
 }
 
 static int find_by_search(struct dl_phdr_info *module, size_t size, void *context) {
@@ -143,6 +148,8 @@ static void describe(Module *module, const FoundObject *found) {
     description->flags = is_program                     ? WIRE_MODULE_PROGRAM
                          : found->map->l_ld == _DYNAMIC ? WIRE_MODULE_AGENT
                                                         : 0;
+    if (is_program && linked_is_known())
+        description->flags |= WIRE_MODULE_ALLOCATOR_FOUND;
     struct dl_phdr_info loaded;
     if (find_segments(found, &loaded))
         read_segments(&loaded, description);
@@ -173,13 +180,13 @@ static void send(AgentThread *thread, const Module *module) {
               module->text, module->text_size);
 }
 
-static bool announce(AgentThread *thread, const FoundObject *found) {
+static const Module *announce(AgentThread *thread, const FoundObject *found) {
     for (const Module *module = modules; module; module = module->next)
         if (module->map == found->map)
-            return true;
+            return module;
     Module *module = take_entry();
     if (!module)
-        return false;
+        return NULL;
     describe(module, found);
     send(thread, module);
     module->map = found->map;
@@ -188,16 +195,19 @@ static bool announce(AgentThread *thread, const FoundObject *found) {
     if (!(module->description.flags & WIRE_MODULE_AGENT) &&
         (key == 0 || session.header->known_modules[key % WIRE_KNOWN_MODULES] != key))
         ring_await_reader(&thread->ring);
-    return true;
+    return module;
 }
 
-bool code_find_table(Unwinder *unwinder, uintptr_t address, const uint8_t **table) {
+bool code_find_table(Unwinder *unwinder, uintptr_t address, CfiTable *table) {
     FoundObject found = {.start = address};
     if (find_object ? find_object(address, &found) != 0
                     : dynamic_each_module(find_by_search, &found) == 0)
         return false;
-    *table = found.table;
-    return announce((AgentThread *)((char *)unwinder - offsetof(AgentThread, unwinder)), &found);
+    const Module *module =
+        announce((AgentThread *)((char *)unwinder - offsetof(AgentThread, unwinder)), &found);
+    if (module)
+        *table = (CfiTable){found.table, module->description.start, module->description.end};
+    return module != NULL;
 }
 
 bool code_is_loader(uintptr_t address) {

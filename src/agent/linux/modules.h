@@ -3,7 +3,10 @@
 
 #include "agent/thread.h"
 
+#include <link.h>
+
 void modules_start(void);
+const struct dl_phdr_info *modules_program(void);
 
 // For a new process: the program itself, and after a fork all that the parent had announced.
 void modules_announce_all(AgentThread *thread);

@@ -2,6 +2,8 @@
 
 #include "agent/linux/annotations.h"
 #include "agent/linux/entry_points.h"
+#include "agent/linux/linked.h"
+#include "agent/linux/mapping_owners.h"
 #include "agent/linux/patch.h"
 
 enum {
@@ -75,6 +77,7 @@ static void redirect_definitions(const struct dl_phdr_info *module, bool relocat
     dynamic_open_module(&image, module);
     if (image.dynamic == _DYNAMIC)
         return;
+    mapping_owners_add_library(&image, dynamic_extent(module), is_allocator(&image));
     size_t count = wanted_entry_points(&image);
     if (count == 0)
         return;
@@ -112,7 +115,7 @@ static void inspect_program(const struct dl_phdr_info *module) {
     dynamic_open_module(&image, module);
     bool has_malloc = dynamic_find(&image, "malloc") != NULL;
     runtime_new_unwanted = has_malloc || defines_new(&image);
-    if (has_malloc)
+    if (has_malloc && !linked_is_known())
         thread_report_blind_spot(WIRE_BLIND_OWN_MALLOC);
     // The program may hold a copy of _r_debug, which the loader does not update.
     loader = (const LoaderState *)dynamic_value(&image, DT_DEBUG);

@@ -3,7 +3,10 @@
 #include "agent/linux/attach.h"
 #include "agent/linux/connection.h"
 #include "agent/linux/dynamic.h"
+#include "agent/linux/hook_groups.h"
 #include "agent/linux/hooks.h"
+#include "agent/linux/linked.h"
+#include "agent/linux/mappings.h"
 #include "agent/linux/modules.h"
 #include "agent/linux/process.h"
 #include "agent/linux/redirect.h"
@@ -105,8 +108,18 @@ static void join_launch(void) {
         process_join(header, pid);
 }
 
+void startup_hook_inline(bool alone) {
+    hook_groups_begin();
+    if (session.record_mappings)
+        mappings_hook(alone);
+    linked_hook(alone);
+}
+
 void startup_run(void) {
     startup.started = true;
+    bool late = dynamic_agent_is_late();
+    if (late)
+        dynamic_freeze_modules();
     find_own_modules();
     hooks_resolve_malloc();
     hooks_resolve_exec();
@@ -115,14 +128,19 @@ void startup_run(void) {
     hooks_resolve_unmount();
     modules_start();
     process_prepare();
-    if (dynamic_agent_is_late()) {
+    mappings_prepare();
+    linked_find();
+    if (late)
         takeover_functions();
-        redirect_start();
-        takeover_loader();
-    } else {
+    else
         join_launch();
-        redirect_start();
-    }
+    redirect_start();
+    linked_bind();
+    if (late)
+        takeover_loader();
+    else if (session.recording)
+        startup_hook_inline(true);
+    dynamic_thaw_modules();
     attach_allow();
 }
 

@@ -21,6 +21,8 @@ typedef struct {
 extern Startup startup;
 
 void startup_run(void);
+// Adds the inline hooks that this recording needs. `alone` is as for hook_groups_apply.
+void startup_hook_inline(bool alone);
 // Takes from an attach what a launched program gets from its arguments and environment.
 void startup_adopt(const AttachRequest *request);
 // Whether this value of the session variable, which may be NULL, leads to a recording that this

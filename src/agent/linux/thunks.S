@@ -28,6 +28,7 @@ thunks:
     push %rsi
     push %rdi
     mov %rsp, %rdi
+    and $-16, %rsp // a compiler that knows the callee may have left it unaligned
     mov %r11d, %esi
     mov %rbp, %rdx
     call bindings_call

@@ -46,6 +46,10 @@ enum {
     OP_OFFSET_NEGATIVE
 };
 
+typedef struct {
+    uintptr_t start, end;
+} Bounds;
+
 // The instructions being run, with what their common entry (CIE) says about them.
 typedef struct {
     const uint8_t *next, *end;
@@ -98,16 +102,31 @@ static uintptr_t read_pointer(const uint8_t **next, uint8_t encoding) {
 }
 
 // Sets the program's bounds to the entry that starts here, after its length.
-static void open_entry(Program *program, const uint8_t *entry) {
+static bool open_entry(Program *program, uintptr_t place, Bounds bounds) {
+    if (place < bounds.start || place >= bounds.end)
+        return false;
+    const uint8_t *entry = (const uint8_t *)place;
     uint64_t length = cfi_read_fixed(&entry, 4, false);
     if (length == UINT32_MAX)
         length = cfi_read_fixed(&entry, 8, false);
+    if ((uintptr_t)entry > bounds.end || length > bounds.end - (uintptr_t)entry)
+        return false;
     program->next = entry;
     program->end = entry + length;
+    return true;
 }
 
-static bool read_common_entry(Program *program, const uint8_t *entry, CfiState *state) {
-    open_entry(program, entry);
+// Passes a length and that many bytes. Returns where they start, or NULL if the entry is shorter.
+static const uint8_t *take_block(Program *program) {
+    uint64_t size = cfi_read_unsigned(&program->next);
+    const uint8_t *start = program->next;
+    if (start > program->end || size > (uint64_t)(program->end - start))
+        return NULL;
+    program->next += size;
+    return start;
+}
+
+static bool read_common_entry(Program *program, CfiState *state) {
     const uint8_t **next = &program->next;
     *next += 4;
     uint8_t version = *(*next)++;
@@ -120,10 +139,8 @@ static bool read_common_entry(Program *program, const uint8_t *entry, CfiState *
     program->has_augmentation = *augmentation == 'z';
     if (!program->has_augmentation)
         return *augmentation == '\0';
-    uint64_t size = cfi_read_unsigned(next);
-    const uint8_t *data = *next;
-    *next += size;
-    while (*++augmentation) {
+    const uint8_t *data = take_block(program);
+    while (data && data <= *next && *++augmentation) {
         if (*augmentation == 'S') {
             state->signal_frame = true;
         } else if (*augmentation == 'R') {
@@ -137,7 +154,7 @@ static bool read_common_entry(Program *program, const uint8_t *entry, CfiState *
             break;
         }
     }
-    return true;
+    return data && data <= *next;
 }
 
 static void set_rule(CfiState *state, uint64_t number, CfiRule rule, int64_t value) {
@@ -152,11 +169,10 @@ static void restore_rule(CfiState *state, uint64_t number) {
         set_rule(state, number, state->initial.rules[number], state->initial.values[number]);
 }
 
+// Returns it with its length, or NULL.
 static const uint8_t *take_expression(Program *program) {
     const uint8_t *expression = program->next;
-    uint64_t size = cfi_read_unsigned(&program->next);
-    program->next += size;
-    return expression;
+    return take_block(program) ? expression : NULL;
 }
 
 static int64_t read_factored(Program *program, bool is_signed) {
@@ -172,7 +188,8 @@ static bool run_register_rule(Program *program, uint8_t operation, CfiState *sta
                  read_factored(program, operation == OP_OFFSET_SIGNED));
         return true;
     case OP_OFFSET_NEGATIVE:
-        set_rule(state, number, CFI_AT_OFFSET, -read_factored(program, false));
+        set_rule(state, number, CFI_AT_OFFSET,
+                 (int64_t)(0 - (uint64_t)read_factored(program, false)));
         return true;
     case OP_VALUE_OFFSET:
     case OP_VALUE_OFFSET_SIGNED:
@@ -190,10 +207,12 @@ static bool run_register_rule(Program *program, uint8_t operation, CfiState *sta
         set_rule(state, number, CFI_IN_REGISTER, (int64_t)cfi_read_unsigned(&program->next));
         return true;
     case OP_EXPRESSION:
-    case OP_VALUE_EXPRESSION:
+    case OP_VALUE_EXPRESSION: {
+        const uint8_t *expression = take_expression(program);
         set_rule(state, number, operation == OP_EXPRESSION ? CFI_AT_EXPRESSION : CFI_IS_EXPRESSION,
-                 (int64_t)take_expression(program));
-        return true;
+                 (int64_t)expression);
+        return expression != NULL;
+    }
     default:
         return operation == OP_ARGUMENTS_SIZE;
     }
@@ -241,7 +260,7 @@ static bool run_extended(Program *program, uint8_t operation, CfiState *state) {
         return true;
     case OP_CFA_EXPRESSION:
         row->cfa_expression = take_expression(program);
-        return true;
+        return row->cfa_expression != NULL;
     default:
         return run_register_rule(program, operation, state);
     }
@@ -263,19 +282,21 @@ static bool run(Program *program, uintptr_t address, CfiState *state) {
     return true;
 }
 
-static CfiResult run_entry(const uint8_t *entry, uintptr_t address, CfiState *state) {
+static CfiResult run_entry(uintptr_t entry, Bounds bounds, uintptr_t address, CfiState *state) {
     Program own = {0}, program = {0};
-    open_entry(&own, entry);
-    const uint8_t *link = own.next;
-    const uint8_t *common = link - cfi_read_fixed(&own.next, 4, false);
+    if (!open_entry(&own, entry, bounds))
+        return CFI_MISSING;
+    uintptr_t link = (uintptr_t)own.next;
+    uintptr_t common = link - cfi_read_fixed(&own.next, 4, false);
     state->signal_frame = false;
-    if (!read_common_entry(&program, common, state))
+    if (!open_entry(&program, common, bounds) || !read_common_entry(&program, state))
         return CFI_MISSING;
     uintptr_t start = read_pointer(&own.next, program.pointer_format);
     if (address - start >= read_pointer(&own.next, program.pointer_format & POINTER_FORMAT))
         return CFI_MISSING;
-    if (program.has_augmentation)
-        take_expression(&own);
+    if (program.has_augmentation && !take_block(&own))
+        return CFI_MISSING;
+    state->function = start;
     state->row = state->initial = (CfiRow){.cfa_register = CFI_REGISTERS};
     if (!run(&program, UINTPTR_MAX, state))
         return CFI_MISSING;
@@ -286,13 +307,19 @@ static CfiResult run_entry(const uint8_t *entry, uintptr_t address, CfiState *st
     return run(&program, address, state) ? CFI_FOUND : CFI_MISSING;
 }
 
-CfiResult cfi_find_row(const uint8_t *table, uintptr_t address, CfiState *state) {
-    if (!table || table[0] != 1 || table[3] != POINTER_TABLE_ENTRY)
+CfiResult cfi_find_row(const CfiTable *source, uintptr_t address, CfiState *state) {
+    const uint8_t *table = source->header;
+    Bounds bounds = {source->start, source->end};
+    if (!table || (uintptr_t)table < bounds.start || (uintptr_t)table >= bounds.end ||
+        table[0] != 1 || table[3] != POINTER_TABLE_ENTRY)
         return CFI_MISSING;
     const uint8_t *next = table + 4;
     read_pointer(&next, table[1]);
     size_t count = read_pointer(&next, table[2]);
     const struct { int32_t start, entry; } *entries = (const void *)next;
+    if ((uintptr_t)next % sizeof(int32_t) != 0 || (uintptr_t)next > bounds.end ||
+        count > (bounds.end - (uintptr_t)next) / sizeof *entries)
+        return CFI_MISSING;
     int64_t wanted = (int64_t)(address - (uintptr_t)table);
     size_t after = 0;
     for (size_t high = count; after < high;) {
@@ -302,7 +329,9 @@ CfiResult cfi_find_row(const uint8_t *table, uintptr_t address, CfiState *state)
         else
             high = middle;
     }
-    if (after > 0 && run_entry(table + entries[after - 1].entry, address, state) == CFI_FOUND)
+    if (after > 0 &&
+        run_entry((uintptr_t)table + entries[after - 1].entry, bounds, address, state) == CFI_FOUND)
         return CFI_FOUND;
-    return after < count && entries[after].start == wanted + 1 ? CFI_BEFORE_FUNCTION : CFI_MISSING;
+    return after < count && entries[after].start - 1LL == wanted ? CFI_BEFORE_FUNCTION
+                                                                 : CFI_MISSING;
 }

@@ -11,7 +11,8 @@ enum {
     CFI_SP = 7,
     CFI_IP = 16,
     CFI_REGISTERS = 17,
-    CFI_REMEMBERED_ROWS = 8
+    CFI_REMEMBERED_ROWS = 8,
+    CFI_SLACK = 64
 };
 
 typedef enum {
@@ -36,7 +37,8 @@ typedef struct {
 // The answer and the room to work it out. It is too large for a coroutine's stack.
 typedef struct {
     CfiRow row;
-    bool signal_frame; // the caller was interrupted, so its address is not a return address
+    uintptr_t function; // where the code that the entry covers starts
+    bool signal_frame;  // the caller was interrupted, so its address is not a return address
     CfiRow initial, remembered[CFI_REMEMBERED_ROWS];
 } CfiState;
 
@@ -46,8 +48,15 @@ typedef enum {
     CFI_MISSING
 } CfiResult;
 
-// Finds the row for the instruction that holds `address`, through a module's .eh_frame_hdr.
-CfiResult cfi_find_row(const uint8_t *table, uintptr_t address, CfiState *state);
+// A module's .eh_frame_hdr, which may be NULL, and the memory that all its entries must lie in.
+// Where a damaged entry ends that memory, reading goes on until it has met up to CFI_SLACK zeros.
+typedef struct {
+    const uint8_t *header;
+    uintptr_t start, end;
+} CfiTable;
+
+// Finds the row for the instruction that holds `address`.
+CfiResult cfi_find_row(const CfiTable *source, uintptr_t address, CfiState *state);
 
 uint64_t cfi_read_unsigned(const uint8_t **next);
 int64_t cfi_read_signed(const uint8_t **next);

@@ -3,9 +3,9 @@
 
 #include "agent/unwind/unwind.h"
 
-// Returns whether a module holds `address`, and its unwind table, which may be NULL. The collector
+// Returns whether a module holds `address`, and its unwind table. The collector
 // has been told of that module by then, through the ring of the unwinder's thread.
-bool code_find_table(Unwinder *unwinder, uintptr_t address, const uint8_t **table);
+bool code_find_table(Unwinder *unwinder, uintptr_t address, CfiTable *table);
 
 // Whether `address` is in the system's loader. Its entry point has no unwind information, and is
 // the outermost frame while libraries are initialised.

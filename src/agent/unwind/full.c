@@ -1,5 +1,6 @@
 #include "agent/unwind/full.h"
 
+#include "agent/inline/hook.h"
 #include "agent/unwind/code.h"
 #include "agent/unwind/expression.h"
 #include "base/compiler.h"
@@ -45,10 +46,10 @@ static bool recover(Unwinder *unwinder, const Registers *registers, size_t numbe
 }
 
 static StepResult step(Unwinder *unwinder, Registers *registers, uintptr_t address) {
-    const uint8_t *table;
+    CfiTable table;
     if (!code_find_table(unwinder, address, &table))
         return STEP_LOST;
-    CfiResult result = cfi_find_row(table, address, &unwinder->cfi);
+    CfiResult result = cfi_find_row(&table, address, &unwinder->cfi);
     if (result != CFI_FOUND)
         return result == CFI_BEFORE_FUNCTION || code_is_loader(address) ? STEP_OUTERMOST
                                                                         : STEP_LOST;
@@ -89,6 +90,8 @@ NEVER_INLINE uint32_t full_unwind(Unwinder *unwinder) {
     // Steps without a stack pointer match no later walk, which could not check them.
     for (bool interrupted = false; result == STEP_TAKEN && count < WIRE_MAX_FRAMES;
          interrupted = unwinder->cfi.signal_frame) {
+        if (interrupted)
+            registers.values[CFI_IP] = inline_source_of(registers.values[CFI_IP]);
         uintptr_t ip = registers.values[CFI_IP] + interrupted;
         unwinder->steps[count++] = (UnwindStep){.ip = ip};
         result = step(unwinder, &registers, ip - 1);

@@ -60,11 +60,11 @@ uint32_t rules_find(Unwinder *unwinder, uintptr_t ip) {
         return entry & ((1U << RULE_BITS) - 1);
     }
     // Generated code is not cached: a library may be loaded in its place, unannounced.
-    const uint8_t *table;
+    CfiTable table;
     if (!code_find_table(unwinder, ip - 1, &table))
         return RULE_UNFINISHED;
     // No call returns to the start of a function. That is how a coroutine's stack is set up.
-    CfiResult result = cfi_find_row(table, ip - 1, &unwinder->cfi);
+    CfiResult result = cfi_find_row(&table, ip - 1, &unwinder->cfi);
     uint32_t rule = result == CFI_FOUND                                   ? compile(&unwinder->cfi)
                     : result == CFI_BEFORE_FUNCTION || code_is_loader(ip) ? RULE_OUTERMOST
                                                                           : RULE_UNFINISHED;

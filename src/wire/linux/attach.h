@@ -5,6 +5,10 @@
 #include "wire/linux/hello.h"
 #include "wire/linux/program.h"
 
+enum {
+    ATTACH_MOST_HAZARDS = 256
+};
+
 typedef enum {
     ATTACH_UNANSWERED,
     ATTACH_JOINED,
@@ -27,7 +31,16 @@ typedef struct {
 } AttachRequest;
 
 typedef struct {
+    uint64_t start, size;
+} AttachRange;
+
+typedef struct {
     uint32_t version; // WIRE_VERSION; first in every version
     uint32_t ready;   // the hooks are in place
     void (*join)(AttachRequest *request);
+    // If `join` leaves hazards, heaptape stops all other threads outside them, and calls this with
+    // whether it has managed to.
+    void (*finish)(uint64_t paused);
+    uint32_t hazard_count;
+    AttachRange hazards[ATTACH_MOST_HAZARDS];
 } AttachPoint;

@@ -46,8 +46,7 @@ static bool is_transfer(long number) {
     return false;
 }
 
-// After any stop, a transfer that is half done returns short, which not every program expects.
-static bool may_be_in_transfer(pid_t thread) {
+bool borrow_may_be_in_transfer(pid_t thread) {
     char text[256], *next = text;
     target_read(thread, "syscall", text, sizeof text);
     long number = strtol(next, &next, 10);
@@ -119,7 +118,7 @@ static Search try_threads(Searcher *searcher, Error *error) {
     searcher->any_running = false;
     for (size_t index = 0; index < searcher->threads.count && search == SEARCH_ON; index++) {
         pid_t thread = searcher->threads.items[index];
-        if (!map_get(&searcher->spared, (uint64_t)thread) && !may_be_in_transfer(thread))
+        if (!map_get(&searcher->spared, (uint64_t)thread) && !borrow_may_be_in_transfer(thread))
             search = try_thread(searcher, thread, error);
     }
     return search;

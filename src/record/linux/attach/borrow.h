@@ -24,6 +24,9 @@ bool borrow_begin(Borrowed *borrowed, const Target *target, size_t scratch_size,
                   const _Atomic bool *cancelled, Error *error);
 void borrow_end(Borrowed *borrowed);
 
+// After any stop, a transfer that is half done returns short, which not every program expects.
+bool borrow_may_be_in_transfer(pid_t thread);
+
 // Return false if there is no such function, or it did not return.
 bool borrow_call(Borrowed *borrowed, uint64_t function, uint64_t first, uint64_t second);
 bool borrow_call_libc(Borrowed *borrowed, const char *name, uint64_t first, uint64_t second);

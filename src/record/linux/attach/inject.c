@@ -1,7 +1,7 @@
 #include "record/linux/attach/inject.h"
 
 #include "record/linux/attach/borrow.h"
-#include "wire/linux/attach.h"
+#include "record/linux/attach/pause.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -190,6 +190,16 @@ static bool reach_agent(Borrowed *borrowed, const char *path, bool visible, Atta
     return point->ready || refuse(borrowed, error, "it is still loading an agent. Try again.");
 }
 
+// Some hooks wait for the other threads to stop.
+static bool finish(Borrowed *borrowed, Error *error) {
+    const RemoteModule *agent = remote_module_of_kind(&borrowed->remote, REMOTE_AGENT);
+    AttachPoint point;
+    return (agent && remote_read(&borrowed->remote, agent->entry, &point, sizeof point) &&
+            point.hazard_count <= ATTACH_MOST_HAZARDS &&
+            (point.hazard_count == 0 || pause_and_finish(borrowed, &point))) ||
+           refuse(borrowed, error, "its agent could not put its hooks in place.");
+}
+
 static bool inject(Borrowed *borrowed, const InjectSetting *setting, Error *error) {
     bool visible = sees_agent(borrowed, setting->agent_path);
     AttachPoint point = {0};
@@ -199,8 +209,9 @@ static bool inject(Borrowed *borrowed, const InjectSetting *setting, Error *erro
     if (answer == ATTACH_TAKEN)
         return door_has_let_in(setting->door, borrowed->tracee.thread) ||
                refuse(borrowed, error, "another heaptape records it. End that recording first.");
-    return answer == ATTACH_JOINED ||
-           refuse(borrowed, error,
+    if (answer == ATTACH_JOINED)
+        return finish(borrowed, error);
+    return refuse(borrowed, error,
                   "its agent could not map heaptape's shared memory. It needs spare descriptors "
                   "and address space, and before Linux 5.6 the same network namespace or /tmp.");
 }

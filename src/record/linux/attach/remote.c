@@ -1,5 +1,6 @@
 #include "record/linux/attach/remote.h"
 
+#include "agent/unwind/cfi.h"
 #include "record/linux/attach/target.h"
 #include "wire/linux/hello.h"
 
@@ -264,7 +265,7 @@ RemoteModule *remote_module_of_kind(Remote *remote, RemoteKind kind) {
 }
 
 static uint8_t *copy_of(const Remote *remote, uint64_t address, uint64_t size) {
-    uint8_t *copy = size > 0 && size <= LARGEST_COPY ? malloc(size) : NULL;
+    uint8_t *copy = size > 0 && size <= LARGEST_COPY ? calloc(size + CFI_SLACK, 1) : NULL;
     if (copy && remote_read(remote, address, copy, size))
         return copy;
     free(copy);

@@ -66,5 +66,5 @@ uint64_t remote_function(const Remote *remote, const RemoteModule *module, const
 // The address of these bytes in the module's code, or 0.
 uint64_t remote_find_code(const Remote *remote, const RemoteModule *module, const void *bytes,
                           size_t size);
-// A copy of .eh_frame_hdr amid its segment, or NULL.
+// A copy of .eh_frame_hdr amid its segment, or NULL. CFI_SLACK zeros follow the segment.
 const uint8_t *remote_unwind_table(const Remote *remote, RemoteModule *module);

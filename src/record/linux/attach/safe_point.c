@@ -10,6 +10,7 @@
 enum {
     STACK_NEEDED = 64 << 10,
     MOST_FRAMES = 4096,
+    HOOK_SIZE = 5,     // the bytes at the start of a function that the agent may overwrite
     LOCK_CONTENDED = 2 // the value that a thread waits on for one of the C library's locks
 };
 
@@ -115,13 +116,17 @@ static bool move_to_caller(const Remote *remote, const CfiRow *row,
     return row->rules[CFI_IP] == CFI_AT_OFFSET && cfa > own[CFI_SP];
 }
 
-static Walk step(const Remote *remote, RemoteModule *module, uint64_t address,
+static Walk step(const Remote *remote, RemoteModule *module, uint64_t address, bool innermost,
                  uint64_t values[CFI_REGISTERS]) {
     const uint8_t *table = remote_unwind_table(remote, module);
     CfiState state;
-    if (!table ||
-        cfi_find_row(table, (uintptr_t)table + address - module->table, &state) != CFI_FOUND)
+    uintptr_t in_copy = (uintptr_t)table + address - module->table;
+    CfiTable source = {table, (uintptr_t)module->copy,
+                       (uintptr_t)module->copy + module->segment_size};
+    if (cfi_find_row(&source, in_copy, &state) != CFI_FOUND)
         return WALK_LOST;
+    if (innermost && in_copy > state.function && in_copy < state.function + HOOK_SIZE)
+        return WALK_UNSAFE;
     const CfiRow *row = &state.row;
     if (row->rules[CFI_IP] == CFI_UNDEFINED)
         return WALK_OUTERMOST;
@@ -142,7 +147,7 @@ static Walk walk(SafePoints *points, const struct user_regs_struct *r, bool wait
             return remote_region(points->remote, address) ? WALK_LOST : WALK_UNSAFE;
         if (!is_safe_frame(points, module, address, depth == 0, waiting))
             return WALK_UNSAFE;
-        Walk result = step(points->remote, module, address, values);
+        Walk result = step(points->remote, module, address, depth == 0, values);
         // The C library has tables for all its code, but for where a makecontext stack ends.
         if (result == WALK_LOST && module->kind == REMOTE_LIBC && depth > 0)
             return WALK_UNSAFE;

@@ -18,13 +18,15 @@ typedef struct {
     const char *name;
     int number;
     uint64_t arguments[4];
+    bool may_fail; // the agent does without, if the filter only returns an error
 } Need;
 
 // clang-format off
-#define NEED(name, ...) {#name, SYS_##name, {__VA_ARGS__}}
+#define NEED(name, ...) {#name, SYS_##name, {__VA_ARGS__}, false}
+#define WISH(name, ...) {#name, SYS_##name, {__VA_ARGS__}, true}
 static const Need needs[] = {
     NEED(access, 0), NEED(openat, 0, 0, O_RDONLY | O_CLOEXEC), NEED(read, 3), NEED(pread64, 3),
-    NEED(newfstatat, 3), NEED(fstat, 3), NEED(close, 3), NEED(brk, 0), NEED(memfd_create, 0),
+    NEED(newfstatat, 3), NEED(fstat, 3), NEED(close, 3), NEED(brk, 0),
     NEED(mmap, 0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED | MAP_DENYWRITE),
     NEED(mmap, 0, 4096, PROT_NONE, MAP_SHARED), NEED(mprotect, 0, 4096, PROT_READ | PROT_WRITE),
     NEED(mremap, 0), NEED(munmap, 0), NEED(munlock, 0), NEED(madvise, 0, 4096, MADV_WIPEONFORK),
@@ -34,7 +36,11 @@ static const Need needs[] = {
     NEED(setsockopt, 3, SOL_SOCKET, SO_SNDTIMEO), NEED(futex, 0, FUTEX_WAIT),
     NEED(futex, 0, FUTEX_WAKE), NEED(rt_sigprocmask, 0), NEED(rt_sigreturn, 0), NEED(tgkill, 0),
     NEED(gettid, 0), NEED(getpid, 0), NEED(getppid, 0), NEED(prctl, PR_GET_NAME),
-    NEED(readlink, 0), NEED(getcwd, 0), NEED(clock_gettime, 1)};
+    NEED(readlink, 0), NEED(getcwd, 0), NEED(clock_gettime, 1),
+    // For an agent whose file is out of the process's sight, and for inline hooks.
+    WISH(memfd_create, 0), WISH(mprotect, 0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC),
+    WISH(mprotect, 0, 4096, PROT_READ | PROT_EXEC),
+    WISH(mmap, 0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS)};
 // clang-format on
 
 typedef struct {
@@ -116,8 +122,7 @@ static const char *find_forbidden(const struct sock_filter *steps, size_t count)
         struct seccomp_data call = {.nr = need->number, .arch = AUDIT_ARCH_X86_64};
         memcpy(call.args, need->arguments, sizeof need->arguments);
         uint32_t action = evaluate(steps, count, &call) & SECCOMP_RET_ACTION_FULL;
-        // Only an agent whose file is out of the process's sight needs a file in memory.
-        bool bearable = action == SECCOMP_RET_ERRNO && need->number == SYS_memfd_create;
+        bool bearable = action == SECCOMP_RET_ERRNO && need->may_fail;
         if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && !bearable)
             return need->name;
     }
