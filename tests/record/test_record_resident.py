@@ -67,6 +67,9 @@ def await_survey(size):
     ("small 48", dict(live=48)),
     ("fragments 64", dict(live=16, allocator=48)),
     ("arena 48", dict(live=12, allocator=36)),
+    ("direct 32", dict(direct=32)),
+    ("direct 16 large 24 direct 16 untouched 64 direct 16", dict(direct=48, live=24)),
+    ("stack 32", dict(stacks=32)),
     ("file 32", dict(files=32)),
     ("shared 32", dict(shared=32)),
     ("global 32", dict(globals=32)),
@@ -103,10 +106,11 @@ def test_untouched_small_blocks_are_admitted_to():
 @pytest.mark.parametrize("flags", [[], ["--no-vm"]])
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc", "mimalloc"])
 def test_other_allocators(allocator, flags):
-    resident = survey("large 32 untouched 200 fragments 64", flags=flags, allocator=allocator)
+    resident = survey("large 32 untouched 200 fragments 64 direct 24", flags=flags,
+                      allocator=allocator)
     assert resident["parts"]["live"] / MIB == pytest.approx(48, abs=SLACK)
     assert 48 - SLACK < resident["parts"]["allocator"] / MIB < 48 + 16
-    assert resident["parts"]["rest"] < SLACK * MIB
+    assert resident["parts"]["rest" if flags else "direct"] / MIB == pytest.approx(24, abs=SLACK)
 
 
 def test_without_mappings_the_heap_is_still_explained():
@@ -116,8 +120,9 @@ def test_without_mappings_the_heap_is_still_explained():
 
 
 def test_without_blocks_the_allocator_is_one_part():
-    resident = survey("fragments 32 arena 32", "--table", "vm", flags=["--no-heap"])
-    assert_parts(resident, live=None, allocator=64)
+    resident = survey("fragments 32 arena 32 large 16 direct 24", "--table", "vm",
+                      flags=["--no-heap"])
+    assert_parts(resident, live=None, allocator=80, direct=24)
     assert resident["requested"] is None
     assert "--no-heap cannot tell" in summary("--table", "vm")
 
@@ -129,21 +134,21 @@ def test_samples_give_an_estimate():
 
 
 def test_a_vast_sparse_mapping_is_probed():
-    resident = survey("sparse 16 fragments 32", flags=["--no-vm"])
-    assert_parts(resident, live=8, allocator=24, direct=None, rest=16)
+    resident = survey("sparse 16 fragments 32")
+    assert_parts(resident, live=8, allocator=24, direct=16)
     assert resident["limits"] == ["probed"]
     assert "the parts are estimates" in summary()
 
 
 def test_after_an_attach_older_blocks_are_the_allocator_s():
-    with started(*program("small 24 arena 16 direct 12 wait 0 large 32")) as process:
+    with started(*program("small 24 arena 16 direct 12 wait 0 large 32 direct 20")) as process:
         pid = int(read_line(process.stdout))
         with started(HEAPTAPE, "record", "-o", TAPE, "--pid", pid):
             wait_until(lambda: run(HEAPTAPE, "mark", pid, "attached").status == 0)
             process.stdin.write(b"\n")
             read_line(process.stdout)
             resident = save(pid)["resident"]
-    assert_parts(resident, live=32, allocator=40, rest=12)
+    assert_parts(resident, live=32, allocator=40, direct=20, rest=12)
     assert resident["limits"] == ["late"]
     assert "blocks from before an attach" in summary()
 

@@ -30,9 +30,9 @@ def calls(row):
 
 def test_version_1_totals():
     summary = report(VERSION_1)
-    expected = {"complete": True, "warnings": [], "command": "./sample", "duration_us": 2004823,
-                "processes": 2, "threads": 3, "unknown_frees": 1, "peak_resident": 1875968,
-                "peak_time_us": 3650}
+    expected = {"complete": True, "warnings": [], "command": "./sample", "duration_us": 2014239,
+                "processes": 2, "threads": 3, "unknown_frees": 1, "peak_resident": 1957888,
+                "peak_time_us": 12846}
     assert {key: summary[key] for key in expected} == expected
     expected = {"count": 314, "size": 540684, "impact": 5384, "peak": 57788, "leaked": 7384,
                 "leaked_count": 4, "short_lived": 300}
@@ -42,9 +42,9 @@ def test_version_1_totals():
 def test_version_1_threads():
     rows = report(VERSION_1, "--group-by", "process,thread")["rows"]
     assert [(row["process"]["id"], row["thread"], row["count"], row["size"]) for row in rows] == [
-        (22923, {"id": 22923, "name": "sample"}, 303, 484184),
-        (22923, {"id": 22930, "name": "worker"}, 10, 54500),
-        (22931, {"id": 22931, "name": "sample"}, 1, 2000),
+        (26467, {"id": 26467, "name": "sample"}, 303, 484184),
+        (26467, {"id": 26474, "name": "worker"}, 10, 54500),
+        (26475, {"id": 26475, "name": "sample"}, 1, 2000),
     ]
 
 

@@ -12,7 +12,8 @@ import pytest
 from tape_reader import Tape
 from test_tapes import HEAPTAPE, HERE, VERSION_1, report
 
-FLAGS = {"live": ["--live", "--sample", "4K"], "ring": ["--ring", "64K"]}
+FLAGS = {"live": ["--live", "--sample", "4K"], "ring": ["--ring", "32K"]}
+MIB = 1 << 20
 
 
 def record_annotated(kind, folder):
@@ -57,6 +58,8 @@ def test_lanes_and_both_tables(tapes, kind):
         assert alive(tape, table) == {
             (row["heap"], row["tag"]): [row["count"], row["size"]] for row in rows}
     assert alive(tape, tape.heap)["pool", "(none)"] == [5, 320]
+    assert [block.size for block in tape.vm.live
+            if next(tape.calls(block.stack))[0] == "make_pool"] == [3 * MIB]
 
 
 @pytest.mark.parametrize("kind", FLAGS)
@@ -96,5 +99,6 @@ def test_ring(tapes):
 def test_the_figures_of_the_kept_ones():
     live, ring = (report(HERE / f"version1-{kind}.tape") for kind in FLAGS)
     assert live["estimated"] and not ring["estimated"]
-    assert (live["recorded"]["allocations"], live["total"]["leaked"]) == (201647, 184320)
-    assert (ring["total"]["count"], ring["total"]["leaked"]) == (34540, 220320)
+    assert (live["recorded"]["allocations"], live["total"]["leaked"]) == (203775, 217320)
+    assert (ring["total"]["count"], ring["total"]["leaked"]) == (16108, 220320)
+    assert ring["resident"]["parts"]["direct"] == 3 * MIB
