@@ -138,7 +138,8 @@ def test_debug_file_of_another_build_is_not_used():
 def test_stripped_program_that_exports_malloc(link):
     tape = record_with_gap(build("keep.c", "-s", *link, name="subject"))
     assert "subject has an allocator linked into it and is stripped" in tape.warnings
-    assert KEPT in [(row["leaked_count"], row["leaked"]) for row in tape.data["rows"]]
+    rows = [row for row in tape.data["rows"] if row["size"] == 1000 * row["count"]]
+    assert [sum(row[key] for row in rows) for key in ("count", "leaked_count")] == [10, 7]
 
 
 def test_function_that_cannot_be_hooked():

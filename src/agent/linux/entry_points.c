@@ -52,6 +52,7 @@ const EntryPoint entry_points[] = {
     NEW_FORMS("_Znwm"), NEW_FORMS("_Znam"), DELETE_FORMS("_ZdlPv"), DELETE_FORMS("_ZdaPv"),
 
     MALLOC_FAMILY(""), MALLOC_FAMILY("__libc_"), FREES("vfree"),
+    RESIZES("reallocarray", 1, 3, 2),
 
     JEMALLOC_OWN(""), JEMALLOC_OWN("je_"), MALLOC_FAMILY("je_"),
     JEMALLOC_OWN("_rjem_"), MALLOC_FAMILY("_rjem_"),

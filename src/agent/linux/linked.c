@@ -1,5 +1,6 @@
 #include "agent/linux/linked.h"
 
+#include "agent/inline/survey.h"
 #include "agent/linux/hook_groups.h"
 #include "agent/linux/linked_search.h"
 #include "agent/linux/mapping_owners.h"
@@ -16,6 +17,19 @@ void linked_find(void) {
 
 bool linked_is_known(void) {
     return found.allocators != 0 && found.count > 0;
+}
+
+// A short jump to another entry point has no room for a hook, and needs none.
+static bool only_forwards(const LinkedEntry *linked) {
+    const uint8_t *code = (const uint8_t *)linked->code.start;
+    Instruction instruction;
+    if (linked->code.size != SHORT_JUMP_SIZE ||
+        !decode_instruction(code, SHORT_JUMP_SIZE, true, &instruction) || instruction.flow != FLOW_JUMP)
+        return false;
+    for (size_t index = 0; index < found.count; index++)
+        if (found.entries[index].code.start == decode_target(code, &instruction))
+            return true;
+    return false;
 }
 
 static void add_member(const LinkedEntry *linked, CodeRange program) {
@@ -40,7 +54,7 @@ void linked_bind(void) {
     CodeRange program = dynamic_extent(modules_program());
     for (int releases = 1; releases >= 0; releases--)
         for (size_t index = 0; index < found.count; index++)
-            if ((found.entries[index].entry->block != 0) == releases)
+            if ((found.entries[index].entry->block != 0) == releases && !only_forwards(&found.entries[index]))
                 add_member(&found.entries[index], program);
     if (group.count > 0)
         mapping_owners_set_program(program);

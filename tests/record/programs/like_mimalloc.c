@@ -46,13 +46,20 @@ SITE void *mi_new(size_t size) {
     return try_again(size);
 }
 
+// As in a build for size: two bytes, with no padding around them.
+__asm__(".pushsection .text.tight, \"ax\"; .fill 16, 1, 0xf8\n"
+        ".type mi_free_size, @function; mi_free_size: jmp 1f; .size mi_free_size, 2\n"
+        ".type mi_free_aligned, @function; mi_free_aligned: 1: jmp mi_free\n"
+        ".size mi_free_aligned, . - mi_free_aligned; .popsection");
+void mi_free_size(void *block, size_t size);
+
 #ifdef WITH_A_LOOP
 __asm__(".type mi_cfree, @function; mi_cfree: nop; 1: dec %edi; jg 1b; ret;"
         ".size mi_cfree, . - mi_cfree");
 #endif
 
 SITE void keep(void) {
-    mi_free(mi_malloc(1));
+    mi_free_size(mi_malloc(1), 1);
     mi_realloc(mi_malloc(20), 300);
     mi_new(4000);
 }
