@@ -168,8 +168,9 @@ def record_verified(*command, **options):
     tape = record_as_bare(*command, flags=["--verify-stacks"], **options)
     verdict = re.search(r"compared (\d+) stacks with libgcc's: (\d+) differ", tape.result.err)
     assert verdict, tape.result.err
-    # The rest are those of mappings.
-    assert int(verdict[1]) >= tape.data["total"]["count"] and int(verdict[2]) == 0
+    # What is left of a mapping has no stack of its own to compare.
+    of_mappings = int(verdict[1]) - tape.data["total"]["count"]
+    assert 0 <= of_mappings <= report("--table", "vm")["total"]["count"] and int(verdict[2]) == 0
     return tape
 
 

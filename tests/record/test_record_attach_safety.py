@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from attach_support import (AS_NOBODY, Recorder, attach_command, attached, build_service,
                             has_agent, refusal, service, status_of)
-from record_support import (ENVIRONMENT, NOBODY, TAPE, build, build_plugin, finish, in_namespaces,
-                            needs_root, read_line, run, started, wait_until)
+from record_support import (ENVIRONMENT, LINKED_ALLOCATORS, NOBODY, TAPE, build, build_plugin,
+                            finish, in_namespaces, needs_root, read_line, run, started, wait_until)
 
 MREMAP, REBOOT = 25, 169  # system calls
 
@@ -272,10 +272,11 @@ def test_a_small_stack_with_data_below_it_is_not_borrowed(way):
         target.end()
 
 
-def test_children_that_are_forked_during_the_attach():
+@pytest.mark.parametrize("link", [[], LINKED_ALLOCATORS["linked jemalloc"]])
+def test_children_that_are_forked_during_the_attach(link):
     for _ in range(10):
-        with service(build("two_threads.c"), "fork") as target:
-            result = run(*attach_command(target.pid, flags=["--duration", "1ms", "--no-children"]))
+        with service(build("two_threads.c", *link), "fork") as target:
+            result = run(*attach_command(target.pid, flags=["--duration", "1ms"]))
             assert result.status == 0, result.err
             target.end()
 

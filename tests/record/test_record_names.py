@@ -96,8 +96,9 @@ def test_a_file_is_learned_from_its_first_process_and_may_be_replaced():
         assert run(program, 2).status == 0
         os.rename(named_copy(), program)
         mark = f"fanotify ino:{program.stat().st_ino:x} "
-        notes = Path(f"/proc/{children_of(recorder.process.pid)[0]}/fdinfo")
-        wait_until(lambda: any(mark in note.read_text() for note in notes.iterdir()))
+        folders = [Path(f"/proc/{child}/fdinfo") for child in children_of(recorder.process.pid)]
+        wait_until(lambda: any(mark in note.read_text()
+                               for folder in folders for note in folder.iterdir()))
         assert run(program, 3).status == 0
         assert recorder.detach().leaked("keep") == (5, 500)
 

@@ -8,6 +8,9 @@
 
 extern AttachPoint attach_point;
 
+// A recording may have begun, and its inline hooks are not all in place.
+static _Atomic bool unsettled;
+
 static AttachAnswer answer(const AttachRequest *request) {
     if (session_check())
         return ATTACH_TAKEN;
@@ -15,11 +18,13 @@ static AttachAnswer answer(const AttachRequest *request) {
     if (!header)
         return ATTACH_NO_ARENA;
     startup_adopt(request);
+    unsettled = true;
     if (!process_join(header, request->pid))
         return ATTACH_NO_RING;
     thread_repeat_blind_spots();
     startup_hook_inline(false);
     attach_point.hazard_count = hook_groups_list_hazards(attach_point.hazards);
+    unsettled = attach_point.hazard_count > 0;
     return ATTACH_JOINED;
 }
 
@@ -35,6 +40,14 @@ static void join(AttachRequest *request) {
 
 static void finish(uint64_t paused) {
     hook_groups_finish(paused != 0);
+    unsettled = false;
+}
+
+void attach_settle_child(void) {
+    if (!unsettled || !session.recording)
+        return;
+    startup_hook_inline(true);
+    finish(true);
 }
 
 // The linker makes this the entry address, so that it needs no exported name.

@@ -24,7 +24,8 @@ static bool only_forwards(const LinkedEntry *linked) {
     const uint8_t *code = (const uint8_t *)linked->code.start;
     Instruction instruction;
     if (linked->code.size != SHORT_JUMP_SIZE ||
-        !decode_instruction(code, SHORT_JUMP_SIZE, true, &instruction) || instruction.flow != FLOW_JUMP)
+        !decode_instruction(code, SHORT_JUMP_SIZE, true, &instruction) ||
+        instruction.flow != FLOW_JUMP)
         return false;
     for (size_t index = 0; index < found.count; index++)
         if (found.entries[index].code.start == decode_target(code, &instruction))
@@ -54,7 +55,8 @@ void linked_bind(void) {
     CodeRange program = dynamic_extent(modules_program());
     for (int releases = 1; releases >= 0; releases--)
         for (size_t index = 0; index < found.count; index++)
-            if ((found.entries[index].entry->block != 0) == releases && !only_forwards(&found.entries[index]))
+            if ((found.entries[index].entry->block != 0) == releases &&
+                !only_forwards(&found.entries[index]))
                 add_member(&found.entries[index], program);
     if (group.count > 0)
         mapping_owners_set_program(program);

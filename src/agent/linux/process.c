@@ -1,5 +1,6 @@
 #include "agent/linux/process.h"
 
+#include "agent/linux/attach.h"
 #include "agent/linux/connection.h"
 #include "agent/linux/dynamic.h"
 #include "agent/linux/modules.h"
@@ -39,13 +40,18 @@ static void after_fork(void) {
     in_other_namespace = !process_shares_pids();
 }
 
+static void handle_fork(void) {
+    after_fork();
+    attach_settle_child();
+}
+
 void process_prepare(void) {
     DYNAMIC_SET(thread_clock, dynamic_in_libc("pthread_getcpuclockid"));
     DYNAMIC_SET(read_clock, dynamic_in_libc("clock_gettime"));
     // The handler serves fork; the advice also serves _Fork and the raw system calls.
     int (*register_handlers)(void (*)(void), void (*)(void), void (*)(void), void *);
     if (DYNAMIC_SET(register_handlers, dynamic_in_libc("__register_atfork")))
-        register_handlers(NULL, NULL, after_fork, NULL);
+        register_handlers(NULL, NULL, handle_fork, NULL);
     RAW(SYS_madvise, &session_process, sizeof session_process, MADV_WIPEONFORK);
 }
 
