@@ -58,7 +58,8 @@ static void hear_witnesses(SurveyRanges *pieces, const SurveyPlan *plan) {
         SurveyRange *piece = &pieces->items[index];
         for (; witness < last && *witness < piece->end; witness++)
             if (*witness >= piece->start &&
-                (piece->part == TAPE_PART_REST || piece->part == TAPE_PART_DIRECT))
+                (piece->part == TAPE_PART_REST || piece->part == TAPE_PART_DIRECT ||
+                 piece->part == TAPE_PART_GLOBALS))
                 piece->part = TAPE_PART_ALLOCATOR;
     }
 }

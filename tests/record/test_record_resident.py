@@ -113,6 +113,13 @@ def test_other_allocators(allocator, flags):
     assert resident["parts"]["rest" if flags else "direct"] / MIB == pytest.approx(24, abs=SLACK)
 
 
+def test_an_allocator_that_is_linked_in():
+    linked = build("residents.c", INCLUDE, "-l:libjemalloc_pic.a", "-lm")
+    with started(*record_command(linked, "fragments", 64, "direct", 24)) as recorder:
+        resident = save(int(read_line(recorder.stdout)))["resident"]
+    assert_parts(resident, slack=2 * SLACK, live=16, allocator=52, direct=24)
+
+
 def test_without_mappings_the_heap_is_still_explained():
     resident = survey("large 32 fragments 32 arena 32 direct 24", flags=["--no-vm"])
     assert_parts(resident, live=48, allocator=48, direct=None, rest=24)
