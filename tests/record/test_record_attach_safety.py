@@ -275,7 +275,7 @@ def test_a_small_stack_with_data_below_it_is_not_borrowed(way):
 @pytest.mark.parametrize("link", [[], LINKED_ALLOCATORS["linked jemalloc"]])
 def test_children_that_are_forked_during_the_attach(link):
     for _ in range(10):
-        with service(build("two_threads.c", *link), "fork") as target:
+        with service(build("other_threads.c", *link), "fork") as target:
             result = run(*attach_command(target.pid, flags=["--duration", "1ms"]))
             assert result.status == 0, result.err
             target.end()

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from attach_support import attach_command, attached, build_late_plugin, build_service, service
 from record_support import (ENVIRONMENT, KEPT, LINKED_ALLOCATORS, PROGRAMS, binaries, build,
-                            build_plugin, functions, record_as_bare, record_verified, report, run,
-                            wait_until)
+                            build_library, build_plugin, functions, read_line, record_as_bare,
+                            record_verified, report, run, wait_until)
 from test_record_allocators import assert_each_form_counts_once
 from test_record_attach_safety import busy
 from test_record_blind_spots import record_with_gap
@@ -148,6 +148,15 @@ def test_function_that_cannot_be_hooked():
     assert (tape.made("keep"), tape.made("plain")) == ((0, 0), (1, 50000))
 
 
+def test_allocator_hidden_in_a_library():
+    script = Path("exports").resolve()
+    script.write_text("{ local: mi_*; _mi_*; };")
+    plugin = build_library("plugin.c", "-DNAME=in_own", "-DFRAME=16", PROGRAMS / "like_mimalloc.c",
+                           f"-Wl,--version-script={script}")
+    tape = record_with_gap(build("plugin_host.c"), "now", plugin)
+    assert "libplugin.so has mimalloc linked into it, which is hooked only in" in tape.warnings
+
+
 def test_unknown_malloc():
     tape = record_with_gap(build("keep.c", PROGRAMS / "own_malloc.c", name="subject"))
     assert "subject has a malloc of its own" in tape.warnings
@@ -182,9 +191,16 @@ def test_a_pause_disturbs_no_wait(link):
 
 
 def test_a_long_write_is_not_paused():
-    with service(build("two_threads.c", *JEMALLOC), "write") as target:
+    with service(build("other_threads.c", *JEMALLOC), "write") as target:
         calls = [path / "syscall" for path in Path(f"/proc/{target.pid}/task").iterdir()]
         wait_until(lambda: any(path.read_text().startswith("1 ") for path in calls))
         with attached(target.pid) as recorder:
             assert "could not all be paused" in recorder.detach(whole=False).warnings
         target.end()
+
+
+def test_an_exec_during_the_pause():
+    for _ in range(3):
+        with service(build("other_threads.c", *JEMALLOC), "exec") as target:
+            assert run(*attach_command(target.pid, flags=["--duration", "1ms"])).status in (0, 125)
+            assert read_line(target.process.stdout) == "replaced"

@@ -43,7 +43,7 @@ static void unmap_piece(FilePiece *piece) {
 
 // Whether the file has these bytes there.
 static bool holds(const File *file, uint64_t offset, const void *bytes, size_t size) {
-    uint8_t found[256];
+    uint8_t found[256] = {0};
     for (size_t at = 0; at < size; at++) {
         size_t part = MIN_OF(sizeof found, size - at);
         if (at % sizeof found == 0 &&
