@@ -1,6 +1,7 @@
 // `heaptape report`: runs one query, and shows the answer.
 #include "cli/command.h"
 #include "cli/report_request.h"
+#include "query/history.h"
 
 static const Option options[] = {
     {"--rows", 0, NULL,
@@ -77,10 +78,15 @@ static bool ask_and_show(Report *report, Error *error) {
         return false;
     report->query->runtime_apart = is_summary(report) && catalog->settings.extent != TAPE_SNAPSHOT;
     report->query->timeline_steps = is_summary(report) ? report_chart_steps(report->width) : 0;
+    report->query->wants_totals_only = report->view == REPORT_SITES && !report->sorted &&
+                                       report->format != REPORT_CSV &&
+                                       !report_has_selection(report);
     HeaptapeResult *answer = query_options_run(report->tape, report->path, report->handle, error);
     if (!answer)
         return false;
     report_request_attach(report, &answer->result);
+    if (history_has_lost_blocks(report->tape))
+        report->unknown = ~0U;
     bool measured = measure_suppressed(report, error);
     if (measured)
         show(report);

@@ -50,15 +50,14 @@ static void print_marks(const TapeCatalog *catalog) {
 static void print_recorded(const QueryResult *result) {
     const TapeSettings *settings = &result->catalog->settings;
     HistoryTotals totals = history_totals(result->catalog, result->table);
-    bool known = tape_catalog_lacks_history(result->catalog);
     Fields fields = {.format = FIELDS_JSON};
     fputs("  \"recorded\": ", stdout);
     fields_begin(&fields);
     fields_text(&fields, "extent", tape_extent_name(settings->extent));
     fields_text(&fields, "cause", settings->cause);
     fields_number(&fields, "sample_interval", settings->sample_interval, settings->sample_interval);
-    fields_number(&fields, "allocations", totals.allocations, known);
-    fields_number(&fields, "bytes", totals.bytes, known);
+    fields_number(&fields, "allocations", totals.allocations, totals.is_known);
+    fields_number(&fields, "bytes", totals.bytes, totals.is_known);
     fields_number(&fields, "peak", totals.peak, totals.has_peak);
     fields_number(&fields, "peak_time_us", totals.peak_time, totals.has_peak);
     fields_end(&fields);

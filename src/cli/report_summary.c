@@ -106,12 +106,16 @@ static void print_leaks(const Report *report) {
     const QueryFigures *total = &report->result->tally.total, *suppressed = &report->suppressed;
     bool leaks = speaks_of_leaks(report);
     const char *label = leaks ? "Leaked        " : "Alive at end  ";
+    const TapeCatalog *catalog = report->result->catalog;
+    bool partial = catalog->ends_early && tape_catalog_lacks_history(catalog);
     if (total->of[QUERY_LEAKED_COUNT] == 0)
-        layout_paragraph(report->width, label, "nothing");
+        layout_paragraph(report->width, label, "%s",
+                         partial ? "unknown: the tape ends too early" : "nothing");
     else
-        layout_paragraph(
-            report->width, label, "%s in %s%s", units_size(total->of[QUERY_LEAKED]).text,
-            report_blocks(report, total, QUERY_LEAKED_COUNT).text, leaks ? ", never freed" : "");
+        layout_paragraph(report->width, label, "%s%s in %s%s", partial ? "at least " : "",
+                         units_size(total->of[QUERY_LEAKED]).text,
+                         report_blocks(report, total, QUERY_LEAKED_COUNT).text,
+                         leaks ? ", never freed" : "");
     if (total->of[QUERY_RUNTIME_COUNT] > 0)
         layout_paragraph(report->width, "Runtime's own ",
                          "%s in %s that the C and C++ runtimes keep until exit",
@@ -136,7 +140,7 @@ static const char *count_label(const Report *report) {
 
 static void print_totals_without_history(const Report *report) {
     HistoryTotals totals = history_totals(report->result->catalog, report->result->table);
-    if (!report_has_selection(report))
+    if (!report_has_selection(report) && totals.is_known)
         layout_paragraph(report->width, count_label(report), "%s, of %s in all",
                          units_count(totals.allocations).text, units_size(totals.bytes).text);
     if (!report_has_selection(report) && totals.has_peak)

@@ -1,7 +1,9 @@
 #include "query/history.h"
 
 HistoryTotals history_totals(const TapeCatalog *catalog, TapeTable table) {
-    HistoryTotals totals = {.has_peak = catalog->settings.extent == TAPE_LIVE};
+    HistoryTotals totals = {.is_known = tape_catalog_lacks_history(catalog) &&
+                                        (catalog->levels[table].count > 0 || !catalog->ends_early)};
+    totals.has_peak = totals.is_known && catalog->settings.extent == TAPE_LIVE;
     for (size_t index = 0; index < catalog->levels[table].count; index++) {
         const TapeLevel *level = &catalog->levels[table].items[index];
         totals.allocations = level->count;
@@ -36,6 +38,25 @@ bool history_require(const TapeCatalog *catalog, const char *what, Error *error)
                      live ? "without --live" : "the whole history");
 }
 
+bool history_has_lost_blocks(const Tape *tape) {
+    const TapeCatalog *catalog = tape_catalog(tape);
+    return catalog->ends_early && catalog->settings.extent != TAPE_WHOLE &&
+           tape_end(tape).block == 0;
+}
+
+static bool require_blocks(const Tape *tape, const Query *query, Error *error) {
+    if (!history_has_lost_blocks(tape))
+        return true;
+    if (tape_catalog(tape)->settings.extent != TAPE_LIVE)
+        return error_set(error, "this tape is incomplete: it is cut or damaged before its first "
+                                "block. Use another copy of it.");
+    return query->wants_totals_only ||
+           error_set(error,
+                     "this tape is incomplete, and has no blocks: --live writes them only when "
+                     "recording ends. Use a snapshot: 'heaptape snapshot PID' takes one of a "
+                     "running recording. For the totals, run 'heaptape report' without a query.");
+}
+
 // Nothing is alive at the very start, so that is known too.
 static bool is_known(const Tape *tape, TapePosition position) {
     TapePosition end = tape_end(tape);
@@ -47,6 +68,8 @@ bool history_suffices(const Tape *tape, const Query *query, const Selection *sel
                       Error *error) {
     const TapeCatalog *catalog = tape_catalog(tape);
     const QueryFilter *filter = &query->filter;
+    if (!require_blocks(tape, query, error))
+        return false;
     if (!tape_catalog_lacks_history(catalog))
         return true;
     if (!is_known(tape, selection->window.to) || (filter->at && !is_known(tape, selection->at)))

@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t allocations, bytes;
     uint64_t peak, peak_time;
+    bool is_known; // not if the tape ends before them
     bool has_peak;
 } HistoryTotals;
 
@@ -15,6 +16,10 @@ typedef struct {
 HistoryTotals history_totals(const TapeCatalog *catalog, TapeTable table);
 // Fills a new timeline with the table's levels, and finishes it.
 void history_draw_levels(Timeline *timeline, const TapeCatalog *catalog, TapeTable table);
+
+// Whether the tape is cut or damaged before the first block of the selected table. Only a whole
+// history is written as it happens, so on any other tape that does not mean that there was none.
+bool history_has_lost_blocks(const Tape *tape);
 
 // Fails, and says that the tape cannot tell `what`, if it has no history.
 bool history_require(const TapeCatalog *catalog, const char *what, Error *error);

@@ -182,6 +182,7 @@ typedef struct {
     ARRAY_OF(TapeMark) marks;                // in order of position
     ARRAY_OF(TapeLevel) levels[TAPE_TABLES]; // in order of time
     ARRAY_OF(TapeWarning) warnings;
+    bool ends_early;         // it is cut or damaged
     const char *cut_warning; // the text of the one that says that there is no end mark, or NULL
     StringPool strings;
 } TapeCatalog;

@@ -79,6 +79,7 @@ static void drop_late_tables(Tape *tape, uint64_t time) {
 static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t time) {
     TapeCatalog *catalog = &tape->catalog;
     catalog->duration = time;
+    catalog->ends_early = true;
     while (catalog->residents.count > 0 &&
            catalog->residents.items[catalog->residents.count - 1].time > time)
         catalog->residents.count--;
@@ -107,6 +108,10 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
     if (state == SOURCE_CUT)
         catalog->cut_warning = string_pool_keep(&catalog->strings, text);
     free(text);
+    if (tape_catalog_lacks_history(catalog))
+        tape_catalog_warn(catalog, true,
+                          "Such a tape gets its blocks last, the oldest first. Any of them may be "
+                          "missing, so more may have been alive than it shows.");
 }
 
 static bool load_outline(Tape *tape, uint64_t offset, const ChunkHeader *header) {

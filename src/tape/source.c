@@ -7,7 +7,10 @@
 
 static bool check_header(TapeSource *source, const char *path, Error *error) {
     if (source->size == 0)
-        return error_set(error, "%s is empty, not a tape. Make one with 'heaptape record'.", path);
+        return error_set(error,
+                         "%s is empty, not a tape. Make one with 'heaptape record'. With --ring, "
+                         "that writes it only when it ends; until then, use 'heaptape save PID'.",
+                         path);
     uint8_t bytes[TAPE_HEADER_SIZE];
     size_t size = (size_t)MIN_OF(source->size, sizeof bytes);
     if (!os_file_read(source->descriptor, 0, bytes, size))

@@ -1,11 +1,13 @@
 """--live, and what a tape without history can and cannot tell."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from excerpt_support import (OURS, error_of, figures, leaked_blocks, record_wander, succeed)
-from record_support import HEAPTAPE, KEPT, TAPE, build, record_as_bare, report, run
+from record_support import (HEAPTAPE, KEPT, TAPE, build, finish, puppet, record_as_bare, report,
+                            run, wait_until)
 
 
 def test_live_has_the_totals_and_the_leaks_of_a_whole_recording():
@@ -57,6 +59,44 @@ def test_check_uses_the_totals():
         assert "of a selection" in error_of("check", TAPE, limit, value, *OURS)
     result = run(HEAPTAPE, "check", TAPE, "--max-leaked", 0, *OURS)
     assert result.status == 1 and "large" in result.out
+
+
+def test_the_tape_of_a_killed_recorder_has_totals_and_unknown_leaks():
+    with puppet(["--live"]) as program:
+        program.tell("keep", 1000)
+        wait_until(lambda: (report()["recorded"]["bytes"] or 0) >= 100_000)
+        program.recorder.kill()
+        program.recorder.wait()
+    data = report()
+    assert not data["complete"] and 1000 <= data["recorded"]["allocations"] < 1010
+    assert set(data["total"].values()) == {None}
+    assert "Leaked        unknown" in succeed("report", TAPE)
+    for command in ("report --leaked", "report --format csv", "report --group-by stack",
+                    "report --table vm --rows", "check --max-leaked 0", f"diff {TAPE}", "top",
+                    "export --format folded -o out"):
+        assert "has no blocks" in error_of(*command.split(), TAPE)
+
+
+@pytest.mark.parametrize("flags, tape", [(["--live"], TAPE), (["--live"], "now.tape"),
+                                         (["--ring", "64M"], TAPE)])
+def test_no_cut_makes_the_blocks_pass_for_none(flags, tape):
+    with puppet(flags) as program:
+        program.tell("keep", 600_000)
+        succeed("snapshot", program.pid, "-o", "now.tape")
+        assert finish(program.recorder).status == 0
+    whole, outcomes = Path(tape).read_bytes(), set()
+    for size in [*range(len(whole) // 4, len(whole), len(whole) // 16), len(whole) - 1]:
+        Path("cut.tape").write_bytes(whole[:size])
+        result = run(HEAPTAPE, "report", "cut.tape", "--leaked")
+        outcomes.add(result.status)
+        if result.status != 0:
+            assert "this tape is incomplete" in result.err
+        else:
+            data = report("--leaked", tape="cut.tape")
+            assert data["total"]["count"] > 0 and not data["complete"]
+            assert "--ring" in flags or " at least " in result.out
+    assert outcomes == {0, 2}
+    assert report("--stack", "^keep$", tape="cut.tape")["total"]["count"] == 600_000
 
 
 def test_a_program_that_frees_everything_passes():
