@@ -76,6 +76,20 @@ def test_a_snapshot_is_of_one_process_or_of_all():
             assert kept("now.tape") == count
 
 
+def test_the_totals_of_all_processes_include_those_that_have_ended():
+    obey = build("obey.c")
+    script = f"echo churn 5000 | {obey} >other; exec {obey}"
+    with started(*record_command("sh", "-c", script, flags=["--live"])) as recorder:
+        program = Puppet(recorder)
+        program.tell("keep", 7)
+        succeed("snapshot", recorder.pid, "-o", "all.tape")
+        succeed("snapshot", program.pid, "-o", "one.tape")
+        assert finish(recorder).status == 0
+    whole, of_all, of_one = (report(tape=tape)["recorded"]["allocations"]
+                             for tape in (TAPE, "all.tape", "one.tape"))
+    assert of_all == whole > 5007 and 7 <= of_one < 20
+
+
 def test_a_snapshot_of_an_attached_process():
     with service() as target, attached(target.pid, flags=["--live"]) as recorder:
         target.tell("keep", 40)

@@ -124,7 +124,7 @@ static void copy_process(Collector *collector, Excerpt *excerpt, Process *proces
                (TapeResident){excerpt->time, process->residence.now.resident, process->index});
 }
 
-// Rates come from the difference of two totals, so these must not fall when a process ends.
+// The totals are those of the whole run, and must not fall when a process ends.
 static void count_ended_processes(const Collector *collector, Excerpt *excerpt) {
     for (TapeTable table = 0; table < TAPE_TABLES; table++) {
         excerpt->levels[table].count = collector->ledgers[table].level.count;
@@ -149,7 +149,7 @@ static void copy(Collector *collector, Save *save) {
             copy_process(collector, excerpt, collector->running.items[index]);
     if (collector->last)
         copy_process(collector, excerpt, collector->last);
-    if (excerpt->kind == EXCERPT_SUMS && !save->process)
+    if (!save->process)
         count_ended_processes(collector, excerpt);
     if (excerpt->kind == EXCERPT_RING) {
         collector_flush(collector);
