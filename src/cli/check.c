@@ -116,20 +116,19 @@ typedef struct {
     QueryFigures total;
 } Measured;
 
-// The leaks are on every tape. The peak and the allocations need the history, or its totals.
+// The peak and the allocations need the history, or its totals. Only a ring forgets leaks.
 static bool find_total(const Request *request, Measured *measured, Error *error) {
     const QueryResult *result = &measured->answer->result;
     const Report *report = &request->check.report;
     bool peak = request->given[MAX_PEAK] || request->given[BASELINE];
     measured->total = result->tally.total;
-    if (!peak && !request->given[MAX_ALLOCATIONS])
-        return true;
     if (tape_start(measured->tape).time > 0 && !report->query->filter.from)
-        return error_set(error,
-                         "this ring lacks the peak and the allocations of its first %s. To "
-                         "check what it holds, add --from start.",
-                         units_time(tape_start(measured->tape).time).text);
-    if (!tape_catalog_lacks_history(result->catalog))
+        return error_set(
+            error,
+            "this ring lacks the first %s: the peak and the allocations of that time, and the "
+            "leaks of any process that ended in it. To check what it holds, add --from start.",
+            units_time(tape_start(measured->tape).time).text);
+    if (!tape_catalog_lacks_history(result->catalog) || (!peak && !request->given[MAX_ALLOCATIONS]))
         return true;
     HistoryTotals totals = history_totals(result->catalog, result->table);
     if (report_has_selection(report))

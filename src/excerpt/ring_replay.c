@@ -132,6 +132,21 @@ static void put_notes(const Replay replays[TAPE_TABLES], CatalogCopy *copy, uint
     map_free(&seen);
 }
 
+static void put_processes(CatalogCopy *copy, uint64_t start) {
+    bool any_forgotten = false;
+    for (uint32_t index = 0; index < copy->from->processes.count; index++) {
+        const TapeProcess *process = &copy->from->processes.items[index];
+        if (process->end < start)
+            any_forgotten = true;
+        else if (process->start <= copy->end)
+            catalog_copy_process(copy, index);
+    }
+    if (any_forgotten)
+        tape_writer_warn(copy->writer, false,
+                         "Processes that ended before this ring began are not in it, and neither "
+                         "are their leaks.");
+}
+
 void ring_replay(Excerpt *excerpt, TapeCatalog *catalog, CatalogCopy *copy) {
     const ArchiveRing *ring = &excerpt->ring;
     uint64_t start = ring->items[0]->header.from;
@@ -142,10 +157,7 @@ void ring_replay(Excerpt *excerpt, TapeCatalog *catalog, CatalogCopy *copy) {
             catalog_chunk_decode(&decoder.chunk, catalog);
         }
     }
-    for (uint32_t index = 0; index < catalog->processes.count; index++)
-        if (catalog->processes.items[index].start <= excerpt->time &&
-            catalog->processes.items[index].end >= start)
-            catalog_copy_process(copy, index);
+    put_processes(copy, start);
     Replay replays[TAPE_TABLES];
     for (TapeTable table = 0; table < TAPE_TABLES; table++) {
         Replay *replay = &replays[table];

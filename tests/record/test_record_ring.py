@@ -44,6 +44,16 @@ def test_what_came_before_the_ring_is_an_error():
     assert data["total"]["size"] == report()["total"]["peak"]
 
 
+def test_a_ring_says_that_it_lacks_the_leaks_of_earlier_processes():
+    obey = build("obey.c")
+    script = f"echo keep 50 | {obey}; echo churn 1000000 | {obey}"
+    succeed("record", *RING, "-o", TAPE, "--", "sh", "-c", script)
+    assert kept(TAPE) == 0 and "neither are their leaks" in report()["warnings"][0]
+    assert "--from start" in error_of("check", TAPE, "--max-leaked", 0, "--stack", "^keep$")
+    succeed("record", "--ring", "64M", "-o", "all.tape", "--", "sh", "-c", script)
+    assert kept("all.tape") == 50 and report(tape="all.tape")["warnings"] == []
+
+
 def test_save_writes_the_blocks_from_before_the_ring_too():
     with puppet(RING) as program:
         program.tell("keep", 500)
