@@ -86,7 +86,12 @@ void collector_flush(Collector *collector) {
     collector->next_flush = MAX_OF(collector->clock.time + FLUSH_INTERVAL, collector->next_level);
 }
 
+// Before the round's snapshots are taken, so that they have the warnings too.
 static void note_losses(Collector *collector) {
+    if (collector->header->state != WIRE_RECORDING)
+        warnings_add(&collector->warnings,
+                     "Recording ended early: heaptape was stopped or held up for seconds, and "
+                     "the program went on without it.");
     uint32_t losses = collector->header->losses;
     if (losses != collector->losses)
         warnings_add_losses(&collector->warnings, losses);
@@ -164,12 +169,8 @@ bool collector_is_stuck(const Collector *collector) {
 
 void collector_stop(Collector *collector) {
     WireHeader *header = collector->header;
-    if (header->state != WIRE_RECORDING) {
+    if (header->state != WIRE_RECORDING)
         collector_round(collector);
-        warnings_add(&collector->warnings,
-                     "Recording ended early: heaptape was stopped or held up for seconds, and "
-                     "the program went on without it.");
-    }
     header->state = WIRE_STOPPED;
     collector->totals.stacks_verified = header->stacks_verified;
     collector->totals.stacks_different = header->stacks_different;
