@@ -102,10 +102,29 @@ static bool speaks_of_leaks(const Report *report) {
            !settings->cause;
 }
 
+// Whether what was never freed includes blocks that went away with an earlier process.
+static bool has_ended_processes(const Report *report) {
+    const TapeCatalog *catalog = report->result->catalog;
+    if (catalog->processes.count == 1 || catalog->settings.extent == TAPE_SNAPSHOT)
+        return false;
+    for (size_t index = 0; index < catalog->processes.count; index++)
+        if (catalog->processes.items[index].end != TAPE_NEVER)
+            return true;
+    return false;
+}
+
+static const char *leaks_label(const Report *report) {
+    if (speaks_of_leaks(report))
+        return "Leaked        ";
+    if (!has_ended_processes(report))
+        return "Alive at end  ";
+    return report->result->table == TAPE_VM ? "Not unmapped  " : "Not freed     ";
+}
+
 static void print_leaks(const Report *report) {
     const QueryFigures *total = &report->result->tally.total, *suppressed = &report->suppressed;
     bool leaks = speaks_of_leaks(report);
-    const char *label = leaks ? "Leaked        " : "Alive at end  ";
+    const char *label = leaks_label(report);
     const TapeCatalog *catalog = report->result->catalog;
     bool partial = catalog->ends_early && tape_catalog_lacks_history(catalog);
     if (total->of[QUERY_LEAKED_COUNT] == 0)
@@ -196,6 +215,17 @@ static void print_other_totals(const Report *report) {
                          units_count(result->tally.unknown_frees).text);
 }
 
+static const char *unfreed_title(const Report *report, bool bytes) {
+    bool mappings = report->result->table == TAPE_VM, ended = has_ended_processes(report);
+    if (ended && mappings)
+        return bytes ? "Most bytes not unmapped" : "Most mappings not unmapped";
+    if (ended)
+        return bytes ? "Most bytes not freed" : "Most blocks not freed";
+    if (bytes)
+        return "Most bytes alive at the end";
+    return mappings ? "Most mappings alive at the end" : "Most blocks alive at the end";
+}
+
 // NULL where the column's own will do.
 static const char *ranking_title(const Report *report, QueryColumn column) {
     bool mappings = report->result->table == TAPE_VM;
@@ -203,9 +233,9 @@ static const char *ranking_title(const Report *report, QueryColumn column) {
     bool alive = !speaks_of_leaks(report);
     if ((column == QUERY_LEAKED && alive) ||
         (only_alive && column >= QUERY_SIZE && column <= QUERY_PEAK))
-        return "Most bytes alive at the end";
+        return unfreed_title(report, true);
     if ((column == QUERY_LEAKED_COUNT && alive) || (column == QUERY_COUNT && only_alive))
-        return mappings ? "Most mappings alive at the end" : "Most blocks alive at the end";
+        return unfreed_title(report, false);
     if (column == QUERY_COUNT && (mappings || report_has_window(report)))
         return mappings ? "Most mappings" : "Most blocks";
     return column == QUERY_SHORT_LIVED && mappings ? "Most short-lived mappings" : NULL;

@@ -37,6 +37,16 @@ def test_leaks_of_processes_that_ended_early_are_kept():
     assert report("--at", "end", "--stack", "^keep$")["total"]["count"] == 0
 
 
+@pytest.mark.parametrize("flags", [[], ["--live"]])
+def test_mappings_of_processes_that_ended_early_are_not_called_alive(flags):
+    keep = build("keep.c")
+    record_as_bare("sh", "-c", f"{keep}; {keep}; true", flags=flags)
+    summary = succeed("report", TAPE, "--table", "vm")
+    assert "Not unmapped" in summary and "alive" not in summary.lower()
+    succeed("record", *flags, "-o", "one.tape", "--", keep)
+    assert "Alive at end" in succeed("report", "one.tape", "--table", "vm")
+
+
 @pytest.mark.parametrize("query, words", [
     ("--type AIFI", "freed blocks"), ("--type AOFI,AIFO", "freed blocks"),
     ("--sort short_lived", "short-lived"), ("--sort growth", "growth"),
