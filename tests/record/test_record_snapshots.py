@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -111,6 +112,18 @@ def test_periodic_snapshots_keep_the_newest_and_spare_other_files():
     assert Path("test.0002.tape").read_text() == "mine"
     periodic = [name for name in numbered() if name not in ("test.0002.tape", Path(asked).name)]
     assert [kept(name) for name in [asked, *periodic]] == [9] * 4
+
+
+def test_a_snapshot_that_lacks_events_says_so():
+    with puppet(["--live", "--snapshot-every", "10ms"]) as program:
+        program.tell("keep", 5)
+        program.recorder.send_signal(signal.SIGSTOP)
+        program.tell("churn", 2_000_000)  # the program gives up waiting for heaptape
+        program.recorder.send_signal(signal.SIGCONT)
+        assert finish(program.recorder).status == 0
+    last = report(tape=numbered()[-1])
+    assert last["recorded"]["allocations"] < 2_000_000
+    assert not last["complete"] and "ended early" in last["warnings"][0]
 
 
 def test_failures_leave_no_file_and_recording_goes_on():
