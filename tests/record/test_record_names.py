@@ -11,7 +11,7 @@ import pytest
 from attach_support import (AS_NOBODY, Recorder, build_service, children_of, has_agent, service,
                             status_of)
 from record_support import (ENVIRONMENT, HEAPTAPE, NOBODY, TAPE, build, build_plugin, needs_root,
-                            read_line, run, started, wait_until)
+                            read_line, report, run, started, wait_until)
 
 
 def new_name(length=12):
@@ -41,6 +41,20 @@ def catching(*names, **options):
         if "Before Linux 6.8" in recorder.notices:
             pytest.skip("on this kernel, catching a new process is a race")
         yield recorder
+
+
+def test_nothing_is_live_between_two_processes():
+    program = named_copy()
+    with service(program) as target, watching(program.name, flags=["--live"]) as recorder:
+        recorder.await_news("attached to")
+        target.tell("keep", 40)
+        target.end()
+        pid = recorder.process.pid
+        wait_until(lambda: "Live        0 B in 0 blocks" in run(HEAPTAPE, "top", pid, "-n", 1).out)
+        assert run(HEAPTAPE, "snapshot", pid, "-o", "now.tape").status == 0
+        assert recorder.detach().leaked("keep")[0] == 40
+    data = report(tape="now.tape")
+    assert data["total"]["count"] == 0 and data["recorded"]["allocations"] >= 40
 
 
 @pytest.mark.parametrize("length", [12, 24])

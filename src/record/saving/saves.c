@@ -147,7 +147,8 @@ static void copy(Collector *collector, Save *save) {
     for (size_t index = 0; index < collector->running.count; index++)
         if (!save->process || save->process == collector->running.items[index])
             copy_process(collector, excerpt, collector->running.items[index]);
-    if (collector->last)
+    // A tape ends just before its last process does. But --name may wait for days for the next.
+    if (collector->last && (excerpt->kind == EXCERPT_RING || collector->options->name_count == 0))
         copy_process(collector, excerpt, collector->last);
     if (!save->process)
         count_ended_processes(collector, excerpt);
