@@ -143,13 +143,18 @@ def test_a_failed_exec_is_let_go():
         wait_until(lambda: status_of(caller.pid, "TracerPid") == "0")
 
 
+def answerer_of(recorder):
+    return next(child for child in children_of(recorder) if any(
+        "fanotify" in note.read_text() for note in Path(f"/proc/{child}/fdinfo").iterdir()))
+
+
 @pytest.mark.parametrize("victim, number", [
     ("recorder", signal.SIGSTOP), ("recorder", signal.SIGKILL), ("answerer", signal.SIGKILL)])
 def test_programs_start_whatever_becomes_of_heaptape(victim, number):
     program = named_copy()
     with catching(program) as recorder:
         pid = recorder.process.pid
-        os.kill(pid if victim == "recorder" else children_of(pid)[0], number)
+        os.kill(pid if victim == "recorder" else answerer_of(pid), number)
         wait_until(lambda: victim == "answerer" or status_of(pid, "State") in "TZ")
         assert run(program, 1) == (0, "", "")
 

@@ -69,33 +69,55 @@ static ALWAYS_INLINE void *call_with_two(const CallTarget *target, size_t first,
     return ((void *(*)(size_t, size_t))target->function)(first, second);
 }
 
-AGENT_EXPORT void *malloc(size_t size) {
+static NEVER_INLINE void *malloc_fully(size_t size, const uintptr_t *frame) {
     bool idle = is_idle();
-    if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
+    if (UNLIKELY(code_range_holds(&startup.loader_code, frame[1])))
         redirect_note_loader_call();
     if (UNLIKELY(idle))
         return call_with_one(&next.malloc, size);
-    Call call = call_enter(&next.malloc, CALLER);
-    return leave(call, call_with_one(&next.malloc, size), size, FRAME);
+    Call call = call_enter(&next.malloc, frame[1]);
+    return leave(call, call_with_one(&next.malloc, size), size, frame);
 }
 
-AGENT_EXPORT void free(void *block) {
+static NEVER_INLINE void free_fully(void *block, uintptr_t caller) {
     if (!block)
         return;
     // The allocator is about to read the header, which is often cold. Recording hides that wait.
     __builtin_prefetch((const char *)block - sizeof(size_t), 1);
     bool idle = is_idle();
-    if (UNLIKELY(code_range_holds(&startup.loader_code, CALLER)))
+    if (UNLIKELY(code_range_holds(&startup.loader_code, caller)))
         modules_note_loader_free(block);
     if (UNLIKELY(idle)) {
         ((void (*)(void *))next.free.function)(block);
         return;
     }
-    Call call = call_enter(&next.free, CALLER);
+    Call call = call_enter(&next.free, caller);
     if (LIKELY(call.counts))
         events_free((uintptr_t)block);
     ((void (*)(void *))next.free.function)(block);
     call_leave(call);
+}
+
+// Most calls are not sampled. Their way is kept apart from the rest, so that it saves no register.
+static ALWAYS_INLINE bool may_pass(uintptr_t caller) {
+    return session.sample_interval != 0 && !code_range_holds(&startup.loader_code, caller);
+}
+
+AGENT_EXPORT void *malloc(size_t size) {
+    if (!may_pass(CALLER) || thread_local_state.inside ||
+        (!sampler_passes(size) && session.sample_interval != WIRE_NO_HEAP))
+        return malloc_fully(size, FRAME);
+    thread_local_state.inside = &next.malloc;
+    void *block = call_with_one(&next.malloc, size);
+    thread_local_state.inside = NULL;
+    return block;
+}
+
+AGENT_EXPORT void free(void *block) {
+    if (may_pass(CALLER) && !sampler_may_know((uintptr_t)block))
+        ((void (*)(void *))next.free.function)(block);
+    else
+        free_fully(block, CALLER);
 }
 
 AGENT_EXPORT void *calloc(size_t count, size_t size) {

@@ -17,6 +17,7 @@ enum {
     SEARCH_TIME = 10000000,
     CALLING_TIME = 20000000,
     SURVEY_INTERVAL = 100000,
+    TRANSFER_MEMORY = 200000,
     PAUSE = 100,          // for a running thread to move on
     WAITING_PAUSE = 20000 // if all that were looked at are waiting
 };
@@ -31,7 +32,8 @@ typedef struct {
     Borrowed *borrowed;
     SafePoints points;
     PidList threads;
-    Map spared; // threads whose transfer a stop may have cut short, which is not to happen again
+    Map spared;  // threads whose transfer a stop may have cut short, which is not to happen again
+    Map writing; // by thread: the microseconds into the search until which it is left alone
     uint64_t sigreturn, start;
     size_t scratch_size;
     bool any_running;
@@ -113,12 +115,20 @@ static bool survey(Searcher *searcher, Error *error) {
     return true;
 }
 
+// A thread that is woken in the middle of a transfer shows only as running.
+static bool is_transferring(Searcher *searcher, pid_t thread) {
+    uint32_t time = (uint32_t)(os_monotonic_time() - searcher->start);
+    if (borrow_may_be_in_transfer(thread))
+        map_set(&searcher->writing, (uint64_t)thread, time + TRANSFER_MEMORY);
+    return time < map_get(&searcher->writing, (uint64_t)thread);
+}
+
 static Search try_threads(Searcher *searcher, Error *error) {
     Search search = SEARCH_ON;
     searcher->any_running = false;
     for (size_t index = 0; index < searcher->threads.count && search == SEARCH_ON; index++) {
         pid_t thread = searcher->threads.items[index];
-        if (!map_get(&searcher->spared, (uint64_t)thread) && !borrow_may_be_in_transfer(thread))
+        if (!map_get(&searcher->spared, (uint64_t)thread) && !is_transferring(searcher, thread))
             search = try_thread(searcher, thread, error);
     }
     return search;
@@ -192,6 +202,7 @@ bool borrow_begin(Borrowed *borrowed, const Target *target, size_t scratch_size,
     bool found = search(&searcher, cancelled, error);
     free(searcher.threads.items);
     map_free(&searcher.spared);
+    map_free(&searcher.writing);
     if (found) {
         borrowed->tracee.deadline = os_monotonic_time() + CALLING_TIME;
         keep_variables(borrowed);
