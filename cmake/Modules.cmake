@@ -1,7 +1,22 @@
+# heaptape_sources(VARIABLE) lists the C files of this folder and those below it, without the
+# folders of the other system.
+function(heaptape_sources variable)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+  if(WIN32)
+    list(FILTER found EXCLUDE REGEX "(^|/)(linux|elf)/")
+  else()
+    list(FILTER found EXCLUDE REGEX "(^|/)windows/")
+  endif()
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
 # Settings that every target shares, the agent included.
 function(heaptape_common target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN)
+  endif()
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${HEAPTAPE_WERROR}>:-Werror>)
 endfunction()

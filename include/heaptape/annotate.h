@@ -53,6 +53,31 @@ HEAPTAPE_INLINE_ void heaptape_tell_(unsigned what, const char *name, const void
     }
 }
 
+#elif defined(_WIN32) && !defined(HEAPTAPE_DISABLE) && (defined(__GNUC__) || defined(_MSC_VER))
+
+/* Each source file has one such pointer. heaptape finds them by their section, and sets them. */
+#if defined(__GNUC__)
+#define HEAPTAPE_INLINE_ static __inline__ __attribute__((always_inline, unused))
+#define HEAPTAPE_SECTION_ __attribute__((section(".htape")))
+#else
+#define HEAPTAPE_INLINE_ static __forceinline
+#define HEAPTAPE_SECTION_ __declspec(allocate(".htape"))
+#pragma section(".htape", read, write)
+#endif
+
+typedef void(__cdecl *HeaptapeHook_)(unsigned, const char *, const void *, size_t);
+HEAPTAPE_SECTION_ static volatile HeaptapeHook_ heaptape_hook_ = 0;
+
+HEAPTAPE_INLINE_ void heaptape_tell_(unsigned what, const char *name, const void *block,
+                                     size_t size) {
+    HeaptapeHook_ hook = heaptape_hook_;
+    if (hook) {
+        hook(what, name, block, size);
+        hook = heaptape_hook_; /* no tail call: the caller must stay on the stack */
+        (void)hook;
+    }
+}
+
 #else
 
 #if defined(__GNUC__)

@@ -1,7 +1,12 @@
 #include "agent/events.h"
 
 #include "agent/unwind/verify.h"
+
+#ifdef __i386__
+#include "agent/windows/x86/walk.h"
+#else
 #include "agent/unwind/walk.h"
+#endif
 
 enum {
     PREFETCH_WORDS = 32 // the collector's core holds the ring's lines; ask for them early
@@ -38,4 +43,16 @@ void events_send_allocation(uintptr_t block, size_t size, const uintptr_t *frame
 void events_write_allocation(AgentThread *thread, WireKind kind, uintptr_t block, size_t size,
                              const uintptr_t *frame) {
     send_allocation(thread, kind, block, size, frame);
+}
+
+void events_write_stackless(AgentThread *thread, WireKind kind, uintptr_t block, size_t size) {
+    uint64_t *record = ring_reserve(&thread->ring, 4);
+    if (!record)
+        return;
+    unwinder_forget_stack(&thread->unwinder);
+    record[1] = block;
+    record[2] = size;
+    record[3] = 0;
+    record[0] = session_stamp(kind);
+    ring_publish(&thread->ring, record + 4);
 }

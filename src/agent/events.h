@@ -17,6 +17,9 @@ static ALWAYS_INLINE void events_allocate(uintptr_t block, size_t size, const ui
 void events_write_allocation(AgentThread *thread, WireKind kind, uintptr_t block, size_t size,
                              const uintptr_t *frame);
 
+// The same for what was there before the agent.
+void events_write_stackless(AgentThread *thread, WireKind kind, uintptr_t block, size_t size);
+
 static ALWAYS_INLINE void events_write_short(AgentThread *thread, WireKind kind, uintptr_t value) {
     uint64_t *record = ring_reserve(&thread->ring, 2);
     if (LIKELY(record)) {

@@ -10,8 +10,7 @@ enum {
     WORDS_BETWEEN_CHECKS = 2048,
     NAP = 20000,             // microseconds, as are the rest
     SILENCE_LIMIT = 3000000, // without a sign of life from the collector
-    WAIT_LIMIT = 20000000,   // with signs of life, but no room
-    READER_PATIENCE = 500000
+    WAIT_LIMIT = 20000000    // with signs of life, but no room
 };
 
 _Static_assert((WIRE_MAX_FRAMES + 8) * sizeof(uint64_t) + sizeof(WireRing) < FIRST_SIZE,
@@ -42,7 +41,8 @@ bool ring_open(Ring *ring) {
         session_note_loss(WIRE_LOSS_NO_MEMORY);
         return false;
     }
-    *ring = (Ring){shared->words, shared->words, shared, FIRST_SIZE, session.generation, false};
+    *ring = (Ring){shared->words,      shared->words,   shared, FIRST_SIZE,
+                   session.generation, (uint16_t)index, false};
     for (uint32_t used = header->rings_used; used <= index;)
         if (atomic_compare_exchange_weak(&header->rings_used, &used, index + 1))
             break;
@@ -62,12 +62,13 @@ static bool grow(Ring *ring) {
     if (ring->size >= WIRE_RING_SIZE || grown_bytes + ring->size > GROWTH_BUDGET)
         return false;
     size_t head = (size_t)(ring->next - ring->shared->words);
-    WireRing *shared = system_grow_ring(ring->shared, ring->size, (size_t)ring->size * 2);
+    WireRing *shared =
+        system_grow_ring(ring->shared, ring->index, ring->size, (size_t)ring->size * 2);
     if (!shared)
         return false;
     grown_bytes += ring->size;
     uint64_t *next = shared->words + head;
-    *ring = (Ring){next, next, shared, ring->size * 2, ring->generation, false};
+    *ring = (Ring){next, next, shared, ring->size * 2, ring->generation, ring->index, false};
     return true;
 }
 
@@ -140,16 +141,16 @@ void ring_send(Ring *ring, WireMessage type, const void *body, size_t body_size,
     ring_publish(ring, record + words);
 }
 
-void ring_await_reader(Ring *ring) {
+void ring_await_reader(Ring *ring, uint32_t patience) {
     // A stopped collector costs one wait, not one for each call.
     static _Atomic uint32_t disappointed;
     for (uint32_t waited = 0;
          disappointed != ring->generation && session_check() && ring_is_current(ring);) {
         uint32_t tail = ring->shared->tail;
-        if (tail == ring->next - ring->shared->words)
+        if (tail == (uint32_t)(ring->next - ring->shared->words))
             return;
         waited += nap(ring, tail);
-        if (waited > READER_PATIENCE)
+        if (waited > patience)
             disappointed = ring->generation;
     }
 }

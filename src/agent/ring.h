@@ -11,6 +11,7 @@ typedef struct {
     WireRing *shared;
     uint32_t size;       // bytes mapped
     uint32_t generation; // of the recording that it leads to
+    uint16_t index;      // in the arena
     bool pressed;        // the collector lagged during this lap, so the ring should grow
 } Ring;
 
@@ -44,5 +45,9 @@ static ALWAYS_INLINE void ring_publish(Ring *ring, uint64_t *end) {
 void ring_send(Ring *ring, WireMessage type, const void *body, size_t body_size, const char *text,
                size_t text_size);
 
-// Gives the collector a moment to act on all that was sent.
-void ring_await_reader(Ring *ring);
+// Gives the collector up to this many microseconds to act on all that was sent.
+void ring_await_reader(Ring *ring, uint32_t patience);
+
+enum {
+    RING_USUAL_PATIENCE = 500000
+};

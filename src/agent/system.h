@@ -13,7 +13,7 @@ void *system_allocate(size_t size);
 // Maps the first `size` bytes of a ring, or returns NULL.
 WireRing *system_map_ring(uint32_t index, size_t size);
 // Returns the ring at a new address, or NULL and leaves it as it was.
-WireRing *system_grow_ring(WireRing *ring, size_t size, size_t new_size);
+WireRing *system_grow_ring(WireRing *ring, uint32_t index, size_t size, size_t new_size);
 void system_unmap_ring(WireRing *ring, size_t size);
 
 // Nanoseconds on the clock behind WIRE_CLOCK_MONOTONIC.

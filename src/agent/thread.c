@@ -16,11 +16,6 @@ enum {
     LONGEST_WAIT = 1000000 // microseconds
 };
 
-#define NO_EPOCH UINT32_MAX
-
-_Thread_local ThreadLocal thread_local_state
-    __attribute__((tls_model("initial-exec"))) = {.epoch = NO_EPOCH, .sampler_epoch = NO_EPOCH};
-
 // Guarded by the process's lock.
 static AgentThread *threads, *probe;
 static uint32_t nearest_key; // of this process, or of its nearest ancestor that recorded
@@ -78,6 +73,7 @@ static AgentThread *claim(AgentThread *thread) {
     thread->tid = system_thread_id();
     thread->place = &thread_local_state;
     thread->busy = false;
+    thread->heap = 0;
     unwinder_reset(&thread->unwinder);
     return thread;
 }

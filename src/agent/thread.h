@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/ring.h"
+#include "agent/target.h"
 #include "agent/unwind/unwind.h"
 
 typedef struct AgentThread {
@@ -10,22 +11,10 @@ typedef struct AgentThread {
     volatile bool busy; // a signal handler must use another
     uint32_t tid;       // 0 if vacant
     const void *place;  // the owner's ThreadLocal
+    uintptr_t heap;     // the system heap that the ring has named last, or 0
     struct AgentThread *next;
     Unwinder unwinder;
 } AgentThread;
-
-typedef struct {
-    AgentThread *thread;
-    const struct CallTarget *inside; // see agent/calls.h
-    uintptr_t inner_block;           // the last that was counted while `inside` another call
-    uint32_t epoch;                  // `thread` is ready while this is the process's
-    uint32_t process;                // the key that `thread` records under
-    uint32_t generation;             // of the recording that gave out that key
-    uint32_t sampler_epoch;          // in which `bytes_to_sample` was drawn
-    uint64_t bytes_to_sample;
-} ThreadLocal;
-
-extern _Thread_local ThreadLocal thread_local_state __attribute__((tls_model("initial-exec")));
 
 AgentThread *thread_enter_slowly(void);
 

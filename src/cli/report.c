@@ -69,6 +69,8 @@ static void show(const Report *report) {
             report_print_summary(report);
         else
             report_print_rows(report);
+        if (query_has_key(&report->query->keys, QUERY_KEY_HEAP))
+            report_print_heaps(report);
     }
 }
 

@@ -73,6 +73,10 @@ bool report_has_selection(const Report *report);
 void report_print_machine(const Report *report);
 void report_print_resident(const Report *report);
 
+// Nothing, or an empty list, unless the tape is from Windows.
+void report_print_heaps(const Report *report);
+void report_print_json_heaps(const Report *report);
+
 // How many steps the timeline needs at this width.
 size_t report_chart_steps(size_t width);
 void report_print_charts(const Report *report);

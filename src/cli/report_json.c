@@ -87,6 +87,7 @@ void report_print_json_recording(const Report *report) {
            report->suppressed.of[QUERY_COUNT], report->suppressed.of[QUERY_SIZE]);
     report_print_json_resident(report);
     print_recorded(result);
+    report_print_json_heaps(report);
     print_marks(catalog);
 }
 

@@ -90,7 +90,7 @@ static void print_recording(const Report *report) {
         print_annotations(report, QUERY_KEY_HEAP, "Kinds         ", "see --group-by heap");
     else if (!report->query->filter.heap)
         print_annotations(report, QUERY_KEY_HEAP, "Named heaps   ",
-                          "counted with malloc's blocks below; see --group-by heap");
+                          "all counted below; see --group-by heap");
     if (!report->query->filter.tag)
         print_annotations(report, QUERY_KEY_TAG, "Tags          ", "see --group-by tag");
 }
@@ -276,6 +276,7 @@ void report_print_summary(const Report *report) {
     print_other_totals(report);
     report_print_charts(report);
     report_print_resident(report);
+    report_print_heaps(report);
     print_rankings(report);
     if (report->result->grouping.rows.count > 0 && !report->query->filter.stack) {
         putchar('\n');

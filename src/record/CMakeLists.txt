@@ -1,6 +1,9 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+heaptape_sources(sources)
+if(NOT WIN32)
+  list(APPEND sources ../agent/unwind/cfi.c)
+endif()
 heaptape_module(record
-  SOURCES ${sources} ../agent/unwind/cfi.c
+  SOURCES ${sources}
   USES heaptape_base heaptape_os heaptape_wire heaptape_tape heaptape_excerpt heaptape_symbols
        Threads::Threads m)
 

@@ -12,7 +12,7 @@ enum {
 #define OTHER_NAMES "(other)"
 
 // A name built from a counter must not make the collector grow without end.
-static uint32_t number_name(Collector *collector, const char *name) {
+uint32_t annotations_name(Collector *collector, const char *name) {
     StringPool *names = &collector->annotations.names;
     uint32_t number = string_pool_find(names, name);
     if (number != 0)
@@ -22,25 +22,25 @@ static uint32_t number_name(Collector *collector, const char *name) {
     return string_pool_add(names, name, strlen(name));
 }
 
-static void follow_tags(Collector *collector, const Reader *reader) {
+void annotations_follow(Collector *collector, const Reader *reader) {
     ThreadTags *tags = reader->tags;
     size_t depth = MIN_OF(tags->depth, MOST_TAGS_KEPT);
     tags->current = depth > 0 ? tags->names.items[depth - 1] : 0;
-    tags->lane = lanes_find(collector, reader, LANE_OF_HEAP, 0);
+    tags->lane = lanes_find(collector, reader, LANE_OF_HEAP, reader->heap ? reader->heap->name : 0);
 }
 
 void annotations_push_tag(Collector *collector, Reader *reader, const char *name) {
     if (reader->tags->depth++ >= MOST_TAGS_KEPT)
         return;
     reader->tags->names.count = reader->tags->depth - 1;
-    ARRAY_PUSH(reader->tags->names, *name ? number_name(collector, name) : 0);
-    follow_tags(collector, reader);
+    ARRAY_PUSH(reader->tags->names, *name ? annotations_name(collector, name) : 0);
+    annotations_follow(collector, reader);
 }
 
 void annotations_pop_tag(Collector *collector, Reader *reader) {
     // Its push may have come before the recording, or before a fork.
     reader->tags->depth -= reader->tags->depth > 0;
-    follow_tags(collector, reader);
+    annotations_follow(collector, reader);
 }
 
 static bool is_needed(const Process *process, const NamedHeap *heap) {
@@ -79,7 +79,7 @@ static NamedHeap *find_heap(Collector *collector, Process *process, const char *
     uint32_t number = string_pool_add(&process->heap_names, name, strlen(name));
     if (number > process->heaps.count) {
         NamedHeap *heap = memory_zeroed(1, sizeof *heap);
-        heap->name = number_name(collector, *name ? name : "(unnamed)");
+        heap->name = annotations_name(collector, *name ? name : "(unnamed)");
         live_table_init(&heap->blocks, collector->history, true, &collector->header->heartbeat);
         ARRAY_PUSH(process->heaps, heap);
     }
@@ -105,6 +105,7 @@ void annotations_forget_process(Process *process) {
     process->heaps = (__typeof__(process->heaps)){0};
     string_pool_free(&process->heap_names);
     map_free(&process->lanes);
+    heaps_forget_process(process);
 }
 
 void annotations_free(Annotations *annotations) {

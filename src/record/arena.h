@@ -19,9 +19,6 @@ WireRing *arena_ring(Arena *arena, uint32_t index);
 // Empties a ring whose writer has ended, and offers it to others.
 void arena_recycle(Arena *arena, uint32_t index);
 
-// Whether any other process has the arena mapped, even one that has never sent anything.
-bool arena_in_use(const Arena *arena);
-
 // Sleeps until the doorbell rings or a signal comes, for at most this long.
 void arena_sleep(Arena *arena, uint32_t microseconds);
 void arena_wake_writer(WireRing *ring);

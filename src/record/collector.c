@@ -61,6 +61,11 @@ void collector_expect(Collector *collector, uint32_t pid, const char *path) {
     expectations_add(collector, NULL, &(WireExec){.local_pid = pid, .pid = pid}, path);
 }
 
+void collector_on_spawn(Collector *collector, SpawnHandler *handle, void *context) {
+    collector->on_spawn = handle;
+    collector->spawn_context = context;
+}
+
 void collector_warn(Collector *collector, const char *text) {
     warnings_add(&collector->warnings, "%s", text);
 }

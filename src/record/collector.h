@@ -13,6 +13,10 @@ Collector *collector_open(Arena *arena, const RecordOptions *options, const Outp
                           const RecordObserver *observer, Error *error);
 // Warns on the tape unless this process reports.
 void collector_expect(Collector *collector, uint32_t pid, const char *path);
+// For a system on which the collector must put the agent into each child, which waits for that.
+// Returns whether to expect the child.
+typedef bool SpawnHandler(void *context, uint32_t pid);
+void collector_on_spawn(Collector *collector, SpawnHandler *handle, void *context);
 // Notes a gap on the tape.
 void collector_warn(Collector *collector, const char *text);
 

@@ -65,7 +65,10 @@ bool mappings_add(Collector *collector, Reader *reader, const CensusBlock *block
         return block->size == 0;
     cut_out(collector, reader, range, UINT64_MAX);
     Region region = {.block = *block, .stamp = stamp, .kind = reader->mapping_kind};
-    region.block.thread = lanes_find(collector, reader, LANE_OF_MAPPINGS, region.kind);
+    region.block.thread =
+        region.kind == WIRE_MAPPED_HEAP_COMMITTED && reader->heap
+            ? lanes_find(collector, reader, LANE_OF_COMMITS, reader->heap->commit_name)
+            : lanes_find(collector, reader, LANE_OF_MAPPINGS, region.kind);
     add(collector, reader->process, region);
     return true;
 }

@@ -52,7 +52,7 @@ static NEVER_INLINE LiveSlot *free_for_reuse(Collector *collector, const Reader 
                                              LiveTable *blocks, LiveSlot *slot) {
     const Process *process = reader->process;
     uint64_t address = slot->address;
-    uint32_t actor = blocks == &process->blocks ? overtake_resizes(process, address) : TAPE_NONE;
+    uint32_t actor = blocks == reader->blocks ? overtake_resizes(process, address) : TAPE_NONE;
     if (actor == TAPE_NONE)
         warnings_add(
             &collector->warnings,
@@ -83,7 +83,7 @@ static ALWAYS_INLINE bool apply_allocate(Collector *collector, bool history, Rea
     CensusBlock block;
     if (UNLIKELY(!read_block(collector, reader, record, words, &block) || block.address == 0))
         return false;
-    LiveTable *blocks = named ? reader->named_blocks : &reader->process->blocks;
+    LiveTable *blocks = named ? reader->named_blocks : reader->blocks;
     block.thread = named ? reader->named_lane : reader->tags->lane;
     uint32_t copies = 1;
     if (UNLIKELY(!named && collector->options->sample_interval != 0)) {
@@ -116,7 +116,7 @@ static ALWAYS_INLINE void apply_free(Collector *collector, bool history, uint64_
 }
 
 static ALWAYS_INLINE void begin_resize(Reader *reader, bool history, uint64_t address) {
-    bool live = live_table_find(&reader->process->blocks, history, address)->address != 0;
+    bool live = live_table_find(reader->blocks, history, address)->address != 0;
     // A ring of the latest, since a handler that jumps out of realloc leaves one behind for ever.
     reader->resizes[reader->resize_count++ % READER_MOST_RESIZES] =
         (Resize){address, live ? RESIZE_OF_LIVE : RESIZE_OF_UNKNOWN};
@@ -130,8 +130,7 @@ static ALWAYS_INLINE void end_resize(Collector *collector, bool history, Reader 
     if (freed && resize->state == RESIZE_OF_UNKNOWN)
         free_unknown(collector, reader->thread);
     else if (freed && resize->state == RESIZE_OF_LIVE)
-        apply_free(collector, history, resize->address, &reader->process->blocks,
-                   reader->tags->lane);
+        apply_free(collector, history, resize->address, reader->blocks, reader->tags->lane);
 }
 
 static NEVER_INLINE bool apply_other(Collector *collector, Reader *reader, const uint64_t *record,
@@ -157,7 +156,7 @@ static ALWAYS_INLINE bool apply(Collector *collector, bool history, Reader *read
     if (kind == WIRE_ALLOCATE)
         return apply_allocate(collector, history, reader, record, words, false);
     if (LIKELY(kind == WIRE_FREE))
-        apply_free(collector, history, record[1], &reader->process->blocks, reader->tags->lane);
+        apply_free(collector, history, record[1], reader->blocks, reader->tags->lane);
     else if (kind == WIRE_RESIZE_BEGIN)
         begin_resize(reader, history, record[1]);
     else if (kind == WIRE_RESIZE_END)
@@ -172,7 +171,7 @@ static void prefetch_blocks(const Reader *reader) {
     enum {
         LINE = 64
     };
-    const LiveTable *blocks = &reader->process->blocks;
+    const LiveTable *blocks = reader->blocks;
     // Searches and removals look at the slots that follow; in a full table, at many.
     size_t lines = blocks->count > blocks->homes / 2 ? 4 : 2;
     for (const uint64_t *record = reader->next; record < reader->pause;) {
@@ -194,7 +193,7 @@ static NEVER_INLINE bool resume(Collector *collector, Reader *reader) {
     collector->header->heartbeat++;
     if (!reader_continue(reader))
         return false;
-    if (reader->process && reader->process->blocks.count > CACHED_BLOCKS)
+    if (reader->process && reader->blocks->count > CACHED_BLOCKS)
         prefetch_blocks(reader);
     return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
         WireModule module;
         WireExec exec;
         WireMapping mapping;
+        WireHeap heap;
         uint32_t blind_spot;
     };
     uint64_t stamp;
@@ -22,10 +23,11 @@ static const size_t body_sizes[WIRE_MESSAGE_TYPES] = {
     [WIRE_THREAD_NAME] = sizeof(WireThread), [WIRE_MODULE] = sizeof(WireModule),
     [WIRE_UNLOAD] = sizeof(WireModule),      [WIRE_EXEC] = sizeof(WireExec),
     [WIRE_EXEC_FAILED] = sizeof(WireExec),   [WIRE_BLIND_SPOT] = sizeof(uint32_t),
-    [WIRE_MAPPING] = sizeof(WireMapping)};
+    [WIRE_MAPPING] = sizeof(WireMapping),    [WIRE_SYSTEM_HEAP] = sizeof(WireHeap)};
 
 static void join(Reader *reader, Process *process) {
     reader->process = process;
+    reader->blocks = &process->blocks;
     ARRAY_PUSH(process->readers, reader);
 }
 
@@ -132,7 +134,9 @@ static bool apply_to_process(Collector *collector, Process *process, WireMessage
         stacks_forget(&process->view);
         return true;
     case WIRE_EXEC:
-        expectations_add(collector, process, &message->exec, message->text);
+        if (!collector->on_spawn ||
+            collector->on_spawn(collector->spawn_context, message->exec.pid))
+            expectations_add(collector, process, &message->exec, message->text);
         return true;
     case WIRE_EXEC_FAILED:
         expectations_cancel(collector, &message->exec);
@@ -171,6 +175,9 @@ bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record
         return start_thread(collector, reader, &message);
     if (type == WIRE_MAPPING)
         return reader->thread != TAPE_NONE && mappings_change(collector, reader, &message.mapping);
+    if (type == WIRE_SYSTEM_HEAP)
+        return reader->thread != TAPE_NONE &&
+               heaps_apply(collector, reader, &message.heap, message.text);
     if (type >= WIRE_TAG_PUSH && type <= WIRE_RESET_HEAP)
         return apply_to_thread(collector, reader, type, message.text);
     return reader->process && apply_to_process(collector, reader->process, type, &message);

@@ -43,7 +43,8 @@ static bool open_existing(Output *output, bool replace, Error *error) {
     } else if (found && !S_ISREG(status.st_mode)) {
         return error_set(error, "cannot write %s: it is not a regular file.", output->path);
     } else {
-        output->replaces = os_replacement_begin(&output->replacement, output->path);
+        output->is_file = output->replaces =
+            os_replacement_begin(&output->replacement, output->path);
         output->descriptor = output->replacement.descriptor;
     }
     return output->descriptor >= 0 ||
@@ -59,7 +60,7 @@ bool output_open(Output *output, const RecordOptions *options, const char *progr
     } else {
         create_default(output, program, pid);
     }
-    output->created = output->descriptor >= 0;
+    output->is_file = output->created = output->descriptor >= 0;
     if (output->created)
         return true;
     if (errno == EEXIST && options->output)
@@ -81,4 +82,9 @@ void output_discard(Output *output) {
     if (output->created)
         remove(output->path);
     output->created = output->replaces = false;
+}
+
+bool output_size(const Output *output, uint64_t *size) {
+    int descriptor = output->is_file ? os_file_open(output->path, size) : -1;
+    return descriptor >= 0 && os_file_close(descriptor);
 }

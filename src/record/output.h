@@ -7,7 +7,7 @@
 typedef struct {
     char *path;
     int descriptor; // for the tape's writer to take over
-    bool created, replaces;
+    bool created, replaces, is_file;
     OsReplacement replacement;
 } Output;
 
@@ -18,3 +18,5 @@ bool output_open(Output *output, const RecordOptions *options, const char *progr
 bool output_commit(Output *output, Error *error);
 // Leaves things as they were before output_open.
 void output_discard(Output *output);
+// Returns false for a pipe or a device.
+bool output_size(const Output *output, uint64_t *size);

@@ -14,6 +14,9 @@ void processes_visit_blocks(const Process *process, TapeTable table, CensusVisit
     live_table_visit(&process->blocks, visit, context);
     for (size_t index = 0; index < process->heaps.count; index++)
         live_table_visit(&process->heaps.items[index]->blocks, visit, context);
+    for (size_t index = 0; index < process->system_heaps.all.count; index++)
+        if (process->system_heaps.all.items[index]->blocks != &process->blocks)
+            live_table_visit(process->system_heaps.all.items[index]->blocks, visit, context);
 }
 
 void processes_drain_blocks(Process *process, TapeTable table, CensusVisitor *visit,
@@ -25,6 +28,9 @@ void processes_drain_blocks(Process *process, TapeTable table, CensusVisitor *vi
     live_table_drain(&process->blocks, visit, context);
     for (size_t index = 0; index < process->heaps.count; index++)
         live_table_drain(&process->heaps.items[index]->blocks, visit, context);
+    for (size_t index = 0; index < process->system_heaps.all.count; index++)
+        if (process->system_heaps.all.items[index]->blocks != &process->blocks)
+            live_table_drain(process->system_heaps.all.items[index]->blocks, visit, context);
 }
 
 static void end(Collector *collector, Process *process) {

@@ -35,6 +35,7 @@ void reader_set_thread(Reader *reader, uint32_t thread, const Reader *twin) {
     reader->thread = thread;
     reader->depth = reader->resize_count = 0;
     reader->named_blocks = NULL;
+    reader->heap = NULL;
 }
 
 void reader_free(Reader *reader) {

@@ -34,6 +34,7 @@ typedef struct Reader {
     const uint64_t *pause;   // a record that starts here or later needs reader_continue first
     const uint64_t *end;     // no record may reach past this
     struct Process *process; // NULL until the ring has said whose it is
+    LiveTable *blocks;       // the process's, or those of `heap`
     uint32_t thread;         // on the tape; TAPE_NONE until the ring has said
     ThreadTags *tags;        // NULL until then
     uint32_t depth;          // of the previous stack
@@ -49,7 +50,8 @@ typedef struct Reader {
     uint32_t resize_count;
     Resize resizes[READER_MOST_RESIZES];
 
-    LiveTable *named_blocks; // of the named heap in use, or NULL
+    const struct SystemHeap *heap; // in use, or NULL
+    LiveTable *named_blocks;       // of the named heap in use, or NULL
     uint32_t named_lane;
     uint32_t mapping_kind; // of the next WIRE_MAP
 } Reader;

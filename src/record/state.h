@@ -6,6 +6,7 @@
 //     ledger.c         the totals, and the blocks of a tape without history
 //     lanes.c          what tells a thread's blocks apart: tag, heap, weight
 //     annotations.c    tags and named heaps
+//     heaps.c          the system's heaps, where it has several
 //     mappings.c       the vm table
 //     processes.c      the life of a process
 //     residents.c      resident sizes
@@ -28,6 +29,17 @@ typedef struct {
     LiveTable blocks;
     uint32_t name;
 } NamedHeap;
+
+typedef struct SystemHeap {
+    LiveTable *blocks; // the process's own table for its default heap
+    uint32_t name, commit_name;
+} SystemHeap;
+
+typedef struct {
+    ARRAY_OF(SystemHeap *) all; // one that is destroyed stays, for when its handle comes again
+    Map by_handle;              // the index, plus 1
+    Map created;                // how many, by the name of their creator
+} SystemHeaps;
 
 typedef struct {
     StringPool names; // of heaps and tags
@@ -67,6 +79,7 @@ typedef struct Process {
     StringPool heap_names;
     ARRAY_OF(NamedHeap *) heaps; // in the order of their names
     size_t heaps_kept;           // when empty ones were last dropped
+    SystemHeaps system_heaps;
     struct Process *parent;
     char *name;
     WireProcess identity;
@@ -120,6 +133,8 @@ struct Collector {
     Annotations annotations;
     Map lane_variants; // numbers them
     uint64_t rounding; // of weights
+    SpawnHandler *on_spawn;
+    void *spawn_context;
     struct Saves *saves;
     Surveys surveys;
     Machine machine;
@@ -156,9 +171,10 @@ bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record
 void messages_mark(Collector *collector, uint32_t process, const char *label);
 
 typedef enum {
-    LANE_OF_HEAP,    // the value is its name, or 0 for the allocator's
-    LANE_OF_SAMPLES, // their weight
-    LANE_OF_MAPPINGS // a WireMappedKind
+    LANE_OF_HEAP,     // the value is its name, or 0 for the allocator's
+    LANE_OF_SAMPLES,  // their weight
+    LANE_OF_MAPPINGS, // a WireMappedKind
+    LANE_OF_COMMITS   // of a system heap, by that name
 } LaneKind;
 
 // Under the thread's present tag.
@@ -209,6 +225,13 @@ bool saves_finish(Collector *collector, Error *error);
 void saves_free(struct Saves *saves);
 uint64_t saves_ring_size(const Collector *collector);
 
+bool heaps_apply(Collector *collector, Reader *reader, const WireHeap *news, const char *creator);
+void heaps_forget_process(Process *process);
+
+// Numbers the name of a heap or a tag.
+uint32_t annotations_name(Collector *collector, const char *name);
+// Finds the thread's lane again, after a change of its tag or its system heap.
+void annotations_follow(Collector *collector, const Reader *reader);
 void annotations_push_tag(Collector *collector, Reader *reader, const char *name);
 void annotations_pop_tag(Collector *collector, Reader *reader);
 void annotations_use_heap(Collector *collector, Reader *reader, const char *name);

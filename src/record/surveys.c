@@ -22,11 +22,16 @@ enum {
 };
 
 static void plan_mappings(SurveyPlan *plan, const Process *process) {
-    static const TapePart parts[WIRE_MAPPED_KINDS] = {[WIRE_MAPPED_ANONYMOUS] = TAPE_PART_DIRECT,
-                                                      [WIRE_MAPPED_ALLOCATOR] = TAPE_PART_ALLOCATOR,
-                                                      [WIRE_MAPPED_FILE] = TAPE_PART_FILES,
-                                                      [WIRE_MAPPED_SHARED] = TAPE_PART_SHARED,
-                                                      [WIRE_MAPPED_STACK] = TAPE_PART_STACKS};
+    static const TapePart parts[WIRE_MAPPED_KINDS] = {
+        [WIRE_MAPPED_ANONYMOUS] = TAPE_PART_DIRECT,
+        [WIRE_MAPPED_ALLOCATOR] = TAPE_PART_ALLOCATOR,
+        [WIRE_MAPPED_FILE] = TAPE_PART_FILES,
+        [WIRE_MAPPED_SHARED] = TAPE_PART_SHARED,
+        [WIRE_MAPPED_STACK] = TAPE_PART_STACKS,
+        [WIRE_MAPPED_RESERVED] = TAPE_PART_DIRECT,
+        [WIRE_MAPPED_COMMITTED] = TAPE_PART_DIRECT,
+        [WIRE_MAPPED_HEAP_RESERVED] = TAPE_PART_ALLOCATOR,
+        [WIRE_MAPPED_HEAP_COMMITTED] = TAPE_PART_ALLOCATOR};
     for (const Region *region = process->regions.oldest; region; region = region->newer) {
         uint64_t start = region->block.address;
         ARRAY_PUSH(plan->mappings,
@@ -64,7 +69,7 @@ static void plan_blocks(SurveyPlan *plan, const LiveTable *table, uint64_t sampl
         if (slot->address != 0 && live_table_read(table, table->numbered, slot).size < most)
             ARRAY_PUSH(plan->witnesses, slot->address);
     }
-    plan->survey.requested = table->bytes;
+    plan->survey.requested += table->bytes;
 }
 
 // It has memory from before it was recorded, unless it is known to have begun with an exec.
@@ -91,6 +96,10 @@ static void begin(Collector *collector) {
                        .limits = joined_late(collector, process) ? TAPE_SURVEY_LATE : 0}};
         plan_mappings(&plan, process);
         plan_blocks(&plan, &process->blocks, collector->options->sample_interval);
+        for (size_t heap = 0; heap < process->system_heaps.all.count; heap++)
+            if (process->system_heaps.all.items[heap]->blocks != &process->blocks)
+                plan_blocks(&plan, process->system_heaps.all.items[heap]->blocks,
+                            collector->options->sample_interval);
         ARRAY_PUSH(batch.plans, plan);
     }
     batch.cost = os_thread_time() - start;

@@ -55,7 +55,10 @@ void warnings_add_blind_spot(Warnings *warnings, const char *process, uint32_t s
             "are missing or show as leaks. An unoptimised build inlines none.",
         [WIRE_BLIND_UNHOOKED_ALLOCATOR] =
             "has an allocator linked into it whose blocks are not on this tape",
-        [WIRE_BLIND_MAPPINGS] = "has mappings that are not on this tape"};
+        [WIRE_BLIND_MAPPINGS] = "has mappings that are not on this tape",
+        [WIRE_BLIND_OLDER_BLOCKS] = "has blocks from before the attach that are not on this tape",
+        [WIRE_BLIND_CHILDREN] = "may have children that are not on this tape",
+        [WIRE_BLIND_HEAPS] = "has its blocks missing from this tape"};
     if (spot < WIRE_BLIND_SPOTS && *cause)
         warnings_add(warnings, "%s %s: %s.", process, reasons[spot], cause);
     else if (spot < WIRE_BLIND_SPOTS)

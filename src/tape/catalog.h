@@ -11,6 +11,8 @@
 
 #define TAPE_NONE UINT32_MAX
 #define TAPE_NEVER UINT64_MAX
+// The kind of the mappings that a system heap has committed, given that heap's name.
+#define TAPE_COMMITS_OF_HEAP "allocator (%s)"
 
 enum {
     TAPE_MAX_BUILD_ID = 64

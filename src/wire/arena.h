@@ -12,9 +12,13 @@
 #include <stdint.h>
 
 enum {
-    WIRE_VERSION = 3,
+    WIRE_VERSION = 4,
     WIRE_HEADER_SIZE = 64 << 10,
+#ifdef _WIN32
+    WIRE_RING_SIZE = 1 << 20, // all of which counts against the system's commit limit
+#else
     WIRE_RING_SIZE = 4 << 20,
+#endif
     WIRE_MAX_RINGS = 32768,
     WIRE_KNOWN_MODULES = 1024
 };

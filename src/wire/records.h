@@ -61,6 +61,7 @@ typedef enum {
     WIRE_USE_HEAP,    // nothing; name
     WIRE_RESET_HEAP,  // nothing; name
     WIRE_MAPPING,     // WireMapping
+    WIRE_SYSTEM_HEAP, // WireHeap; for a new one, the base name of the module that has created it
     WIRE_MESSAGE_TYPES
 } WireMessage;
 
@@ -98,6 +99,10 @@ typedef enum {
     WIRE_MAPPED_FILE,
     WIRE_MAPPED_SHARED, // without a file
     WIRE_MAPPED_STACK,
+    WIRE_MAPPED_RESERVED,
+    WIRE_MAPPED_COMMITTED,
+    WIRE_MAPPED_HEAP_RESERVED,
+    WIRE_MAPPED_HEAP_COMMITTED, // by the system heap in use
     WIRE_MAPPED_KINDS,
     WIRE_MAPPED_AS_BEFORE = 256 // a flag: the kind of the mapping at `address`, if that is known
 } WireMappedKind;
@@ -111,6 +116,20 @@ typedef struct {
     uint32_t kind;
     uint32_t reserved;
 } WireMapping;
+
+typedef enum {
+    WIRE_HEAP_USED,
+    WIRE_HEAP_IS_DEFAULT,
+    WIRE_HEAP_CREATED,
+    WIRE_HEAP_DESTROYED
+} WireHeapNews;
+
+// Where the system has several heaps. The blocks that follow in the ring are in this one.
+typedef struct {
+    uint64_t handle;
+    uint32_t news;
+    uint32_t reserved;
+} WireHeap;
 
 // Why a program cannot be recorded.
 typedef enum {
@@ -145,6 +164,9 @@ typedef enum {
     WIRE_BLIND_RUST_ALLOCATOR,
     WIRE_BLIND_UNHOOKED_ALLOCATOR, // with a cause
     WIRE_BLIND_MAPPINGS,           // with a cause
+    WIRE_BLIND_OLDER_BLOCKS,       // with a cause
+    WIRE_BLIND_CHILDREN,           // with a cause
+    WIRE_BLIND_HEAPS,              // with a cause
     WIRE_BLIND_SPOTS
 } WireBlindSpot;
 

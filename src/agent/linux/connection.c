@@ -125,7 +125,8 @@ WireRing *system_map_ring(uint32_t index, size_t size) {
     return mapping_piece(anchor, wire_ring_offset(index), size);
 }
 
-WireRing *system_grow_ring(WireRing *ring, size_t size, size_t new_size) {
+WireRing *system_grow_ring(WireRing *ring, uint32_t index, size_t size, size_t new_size) {
+    (void)index;
     long moved = RAW(SYS_mremap, ring, size, new_size, MREMAP_MAYMOVE);
     return raw_failed(moved) ? NULL : (WireRing *)moved;
 }

@@ -194,7 +194,7 @@ static const Module *announce(AgentThread *thread, const FoundObject *found) {
     uint64_t key = wire_module_key(&module->description);
     if (!(module->description.flags & WIRE_MODULE_AGENT) &&
         (key == 0 || session.header->known_modules[key % WIRE_KNOWN_MODULES] != key))
-        ring_await_reader(&thread->ring);
+        ring_await_reader(&thread->ring, RING_USUAL_PATIENCE);
     return module;
 }
 

@@ -1,5 +1,6 @@
 #include "agent/system.h"
 
+#include "agent/target.h"
 #include "wire/linux/syscall.h"
 
 #include <errno.h>
@@ -7,6 +8,9 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
+
+_Thread_local ThreadLocal thread_local_state __attribute__((tls_model("initial-exec"))) =
+    THREAD_LOCAL_AT_FIRST;
 
 void *system_allocate(size_t size) {
     // Made accessible in a second step, so that mlockall does not fill it all.

@@ -1,4 +1,4 @@
-// What the unwinder needs to know of the loaded code. Each system implements it.
+// What unwinding by .eh_frame needs to know of the loaded code.
 #pragma once
 
 #include "agent/unwind/unwind.h"

@@ -1,7 +1,5 @@
 #include "agent/unwind/rules.h"
 
-#include "agent/unwind/code.h"
-
 enum {
     PLACES = 1 << RULES_INDEX_BITS,
     WAYS = 8 // one cache line
@@ -12,27 +10,6 @@ _Atomic uint64_t rules_cache[PLACES];
 // For addresses that share a place. A small program never touches it.
 static _Alignas(64) _Atomic uint64_t overflow[PLACES][WAYS];
 static _Atomic bool overflow_used;
-
-static uint32_t compile(const CfiState *state) {
-    const CfiRow *row = &state->row;
-    if (row->rules[CFI_IP] == CFI_UNDEFINED)
-        return RULE_OUTERMOST;
-    int64_t cfa = row->cfa_offset;
-    if (state->signal_frame || row->cfa_expression || row->rules[CFI_SP] != CFI_SAME ||
-        (row->cfa_register != CFI_SP && row->cfa_register != CFI_BP) ||
-        row->rules[CFI_IP] != CFI_AT_OFFSET || row->values[CFI_IP] != -8 || cfa < 8 ||
-        cfa % 8 != 0 || cfa / 8 >= 1 << (RULE_BITS - RULE_CFA_SHIFT))
-        return RULE_FULL;
-    int64_t below = 0;
-    if (row->rules[CFI_BP] != CFI_SAME) {
-        below = -row->values[CFI_BP];
-        if (row->rules[CFI_BP] != CFI_AT_OFFSET || below <= 0 || below % 8 != 0 || below > cfa ||
-            below > RULE_MOST_READ_BELOW)
-            return RULE_FULL;
-    }
-    return (uint32_t)(cfa / 8) << RULE_CFA_SHIFT | (uint32_t)(below / 8) << RULE_BP_SHIFT |
-           (row->cfa_register == CFI_BP ? RULE_FROM_BP : RULE_FROM_SP);
-}
 
 // Returns the entry of `ip` in the overflow, or else a place for it.
 static _Atomic uint64_t *overflow_entry(uintptr_t ip) {
@@ -60,14 +37,9 @@ uint32_t rules_find(Unwinder *unwinder, uintptr_t ip) {
         return entry & ((1U << RULE_BITS) - 1);
     }
     // Generated code is not cached: a library may be loaded in its place, unannounced.
-    CfiTable table;
-    if (!code_find_table(unwinder, ip - 1, &table))
-        return RULE_UNFINISHED;
-    // No call returns to the start of a function. That is how a coroutine's stack is set up.
-    CfiResult result = cfi_find_row(&table, ip - 1, &unwinder->cfi);
-    uint32_t rule = result == CFI_FOUND                                   ? compile(&unwinder->cfi)
-                    : result == CFI_BEFORE_FUNCTION || code_is_loader(ip) ? RULE_OUTERMOST
-                                                                          : RULE_UNFINISHED;
+    uint32_t rule;
+    if (!rules_compile(unwinder, ip, &rule))
+        return rule;
     entry = ip >> RULES_INDEX_BITS << RULE_BITS | rule;
     if (entry >> RULE_BITS != ip >> RULES_INDEX_BITS)
         return rule;

@@ -2,10 +2,12 @@
 //
 //     | CFA offset / 8, 21 bits | words from the CFA down to the saved bp, or 0, 8 bits | kind, 2 |
 //
+// The saved bp counts from the end of any home space above the CFA.
 // The return address is always the word below the CFA. A cache entry is one word, so threads share
 // the cache without a lock: | address >> RULES_INDEX_BITS | rule |.
 #pragma once
 
+#include "agent/target.h"
 #include "agent/unwind/unwind.h"
 #include "base/compiler.h"
 
@@ -57,6 +59,9 @@ static ALWAYS_INLINE uint32_t rules_peek(uintptr_t ip) {
 }
 
 uint32_t rules_find(Unwinder *unwinder, uintptr_t ip);
+
+// Each kind of unwind table implements it. Returns whether `ip` is in a module.
+bool rules_compile(Unwinder *unwinder, uintptr_t ip, uint32_t *rule);
 
 // Drops the rules of code that has been unloaded.
 void rules_forget(uintptr_t start, uintptr_t end);

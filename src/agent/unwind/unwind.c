@@ -42,13 +42,13 @@ bool unwinder_read(Unwinder *unwinder, uintptr_t address, uintptr_t *value) {
 bool unwinder_reach(Unwinder *unwinder, uintptr_t floor, uintptr_t cfa) {
     if (cfa < floor + sizeof(uintptr_t) || cfa <= floor)
         return false;
-    uintptr_t start = unwinder->readable_start, end = unwinder->readable_end;
+    uintptr_t start = unwinder->readable_start, end = unwinder->readable_end + TARGET_HOME_SPACE;
     if (floor < start || floor > end || cfa > end + (uintptr_t)MOST_PAGES_TO_BRIDGE * UNWIND_PAGE)
         start = end = page_of(cfa - MIN_OF(cfa - floor, RULE_MOST_READ_BELOW));
-    for (; end < cfa; end += UNWIND_PAGE)
+    for (; end < cfa + TARGET_HOME_SPACE; end += UNWIND_PAGE)
         if (!page_readable(unwinder, end))
             return false;
     unwinder->readable_start = start;
-    unwinder->readable_end = end;
+    unwinder->readable_end = end - TARGET_HOME_SPACE;
     return true;
 }

@@ -78,10 +78,11 @@ static ALWAYS_INLINE bool walk_plainly(Unwinder *unwinder, Walk *walk, StackChan
     }
 }
 
-// Returns the caller's bp. Without a saved one this reads the return address, which spares a
+// Returns the caller's bp. Without a saved one this reads another word, which spares a
 // branch.
 static ALWAYS_INLINE uintptr_t walk_restore_bp(uint32_t rule, uintptr_t cfa, uintptr_t bp) {
-    uintptr_t below = rule_bp_offset(rule), saved = *(const uintptr_t *)(cfa - MAX_OF(below, 8));
+    uintptr_t below = rule_bp_offset(rule),
+              saved = *(const uintptr_t *)(cfa + TARGET_HOME_SPACE - MAX_OF(below, 8));
     return below ? saved : bp;
 }
 
@@ -173,7 +174,8 @@ static ALWAYS_INLINE void walk_commit_generally(Unwinder *unwinder, StackChange 
     for (const UnwindStep *step = unwinder->steps + change.added; step-- > unwinder->steps;) {
         uint32_t rule = step->rule;
         uintptr_t below = rule_bp_offset(rule);
-        checks[count] = (UnwindCheck){(const uintptr_t *)(caller->sp - below), caller->bp};
+        checks[count] =
+            (UnwindCheck){(const uintptr_t *)(caller->sp + TARGET_HOME_SPACE - below), caller->bp};
         count += needs_bp & (below != 0);
         checks[count] = (UnwindCheck){(const uintptr_t *)(caller->sp - 8), caller->ip};
         count += rule != 0;

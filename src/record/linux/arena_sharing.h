@@ -9,3 +9,5 @@
 int arena_share(const Arena *arena, int *segment);
 
 bool arena_is_mapped_by(const Arena *arena, pid_t pid);
+// Whether any other process has the arena mapped, even one that has never sent anything.
+bool arena_in_use(const Arena *arena);

@@ -1,46 +1,33 @@
 #include "record/recording.h"
 
 #include "base/memory.h"
-#include "record/collector.h"
-#include "record/control.h"
 #include "record/linux/agent_file.h"
+#include "record/linux/arena_sharing.h"
 #include "record/linux/attach/attacher.h"
 #include "record/linux/door.h"
 #include "record/linux/job.h"
 #include "record/linux/launch.h"
 #include "record/linux/signals.h"
 #include "record/linux/witness.h"
-#include "record/output.h"
-#include "record/requests.h"
+#include "record/recorder.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 // In microseconds.
 enum {
-    SHORTEST_SLEEP = 1000,
-    LONGEST_SLEEP = 16000,
-    LINGER_NOTICE = 500000,  // after the command's end, before saying that others still run
-    SIGNAL_MEMORY = 5000000, // a command that ends this soon after a signal was ended by it
+    ATTACHING_SLEEP = 1000,
     WAITING_SLEEP = 50000
 };
 
 typedef struct {
-    const RecordOptions *options;
-    const RecordObserver *observer;
+    Recorder recorder;
     Door *door;
-    Control *control;
     AgentFile agent;
     Launch launch;
     Job job;
     Attacher *attacher;
-    Output output;
-    Arena *arena;
-    Collector *collector;
-    uint64_t command_end, last_signal; // 0 until then
-    bool said_lingering;
     bool others_run; // when recording stopped
 } Recording;
 
@@ -63,30 +50,11 @@ static void raise_descriptor_limit(void) {
 }
 
 static bool open_collector(Recording *recording, Error *error) {
-    const RecordOptions *options = recording->options;
-    pid_t pid = recording->launch.pid;
-    os_file_claim(recording->output.descriptor);
-    recording->arena = arena_create(error);
-    if (!recording->arena)
-        return false;
-    recording->control = control_open(error);
-    if (!recording->control)
-        return false;
-    recording->collector =
-        collector_open(recording->arena, options, &recording->output, recording->observer, error);
-    ControlLink link = control_own_link(recording->control);
-    return recording->collector &&
-           door_open(recording->door, recording->arena, options->follow_children ? 0 : pid,
-                     error) &&
-           recording->observer->opened(&link, error);
-}
-
-// `heaptape top` tells a growing tape from a cut one by its claim, which a replacement loses.
-static bool commit_output(Recording *recording, Error *error) {
-    if (!output_commit(&recording->output, error))
-        return false;
-    os_file_claim(recording->output.descriptor);
-    return true;
+    Recorder *recorder = &recording->recorder;
+    pid_t only = recorder->options->follow_children ? 0 : recording->launch.pid;
+    return recorder_open(recorder, error) &&
+           door_open(recording->door, recorder->arena, only, error) &&
+           recorder_announce(recorder, error);
 }
 
 static bool find_door_and_agent(Recording *recording, Error *error) {
@@ -96,7 +64,7 @@ static bool find_door_and_agent(Recording *recording, Error *error) {
 }
 
 static RecordOutcome start(Recording *recording, Error *error) {
-    const RecordOptions *options = recording->options;
+    const RecordOptions *options = recording->recorder.options;
     Launch *launch = &recording->launch;
     if (!find_door_and_agent(recording, error))
         return RECORD_FAILED;
@@ -105,8 +73,8 @@ static RecordOutcome start(Recording *recording, Error *error) {
     if (outcome != RECORD_DONE)
         return outcome;
     // Opening a pipe waits for its reader, and Ctrl-C must still end that.
-    if (!output_open(&recording->output, options, options->command[0], (uint32_t)launch->pid,
-                     error))
+    if (!output_open(&recording->recorder.output, options, options->command[0],
+                     (uint32_t)launch->pid, error))
         return RECORD_FAILED;
     signals_take_over();
     witness_start(door_path(recording->door));
@@ -117,7 +85,7 @@ static RecordOutcome start(Recording *recording, Error *error) {
     outcome = launch_start(launch, error);
     if (outcome != RECORD_DONE)
         return outcome;
-    collector_expect(recording->collector, (uint32_t)launch->pid, options->command[0]);
+    collector_expect(recording->recorder.collector, (uint32_t)launch->pid, options->command[0]);
     launch_let_go_of_descriptors();
     signals_listen();
     return RECORD_DONE;
@@ -134,97 +102,50 @@ static bool pass_signals_on(Recording *recording) {
     return ends;
 }
 
-// The command has ended, and others have not. Returns whether to wait for them.
-static bool keep_waiting(Recording *recording, uint64_t time) {
-    if (recording->command_end == 0)
-        recording->command_end = time;
-    if (time < recording->command_end + LINGER_NOTICE)
-        return true;
-    if (recording->last_signal != 0 &&
-        recording->last_signal + SIGNAL_MEMORY > recording->command_end) {
-        recording->observer->say("recording stops. Processes that the command started still run.");
-        return false;
-    }
-    if (!recording->said_lingering)
-        recording->observer->say("the command has exited, but processes that it started still run. "
-                                 "Recording goes on until they end; Ctrl-C stops it.");
-    recording->said_lingering = true;
-    return true;
-}
-
-static bool make_round(Recording *recording) {
-    control_listen(recording->control);
-    bool busy = collector_round(recording->collector);
-    control_answer(recording->control, requests_serve, recording->collector);
-    return busy;
+// Makes a round, and notes whether it was the last one that any process had a part in.
+static void make_round(Recording *recording, bool may_end) {
+    Recorder *recorder = &recording->recorder;
+    // A process in the middle of an exec uses no arena, but this round then reads its notice.
+    uint64_t visits = door_visits(recording->door);
+    bool unused = may_end && !arena_in_use(recorder->arena);
+    recorder_round(recorder);
+    recording->others_run = !unused || collector_expects_more(recorder->collector) ||
+                            visits != door_visits(recording->door);
 }
 
 static void record(Recording *recording) {
-    const RecordOptions *options = recording->options;
-    Collector *collector = recording->collector;
+    Recorder *recorder = &recording->recorder;
+    uint64_t end = recorder->options->duration ? recorder->options->duration : UINT64_MAX;
     recording->others_run = true;
-    for (uint64_t sleep = SHORTEST_SLEEP; !collector_is_stuck(collector);) {
-        // A process in the middle of an exec uses no arena, but this round then reads its notice.
-        uint64_t visits = door_visits(recording->door);
+    while (!collector_is_stuck(recorder->collector)) {
         // Before the command is reaped, so that its last signal is still known to be its own.
         if (pass_signals_on(recording))
-            recording->last_signal = collector_totals(collector)->time + 1;
+            recorder_note_signal(recorder);
         bool ended = launch_wait(&recording->launch, false);
-        bool unused = ended && !arena_in_use(recording->arena);
-        bool busy = make_round(recording);
-        if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
-            recording->others_run = false;
-        const RecordTotals *totals = collector_totals(collector);
-        if (!recording->others_run || (options->duration && totals->time >= options->duration) ||
-            (ended && (!options->follow_children || !keep_waiting(recording, totals->time))))
+        make_round(recording, ended);
+        if (!recording->others_run || collector_totals(recorder->collector)->time >= end ||
+            (ended && !recorder_keeps_waiting(recorder)))
             return;
-        recording->observer->recording(options, totals);
-        sleep = busy ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
-        if (options->duration)
-            sleep = MIN_OF(sleep, options->duration - totals->time);
-        if (ended || !launch_wait(&recording->launch, false))
-            arena_sleep(recording->arena, (uint32_t)sleep);
+        recorder_rest(recorder, ended || !launch_wait(&recording->launch, false) ? end : 0);
     }
 }
 
-static void close_arena(Recording *recording) {
+static void close_door(Recording *recording) {
     if (recording->door)
         door_close(recording->door);
-    if (recording->control)
-        control_close(recording->control);
-    if (recording->arena)
-        arena_close(recording->arena);
     recording->door = NULL;
-    recording->control = NULL;
-    recording->arena = NULL;
 }
 
-static void await_symbols(Recording *recording) {
-    for (uint64_t done, all; !collector_await_symbols(recording->collector, &done, &all);) {
-        recording->observer->symbolizing(done, all);
-        if (pass_signals_on(recording) && recording->launch.ended) {
-            recording->observer->say("some frames have no symbols yet. "
-                                     "'heaptape symbolize' adds them.");
-            return;
-        }
-    }
+static bool gives_up_symbols(void *context) {
+    Recording *recording = context;
+    return pass_signals_on(recording) && recording->launch.ended;
 }
 
 static bool finish_tape(Recording *recording, Error *error) {
-    collector_stop(recording->collector);
-    close_arena(recording);
-    await_symbols(recording);
-    RecordTotals totals = *collector_totals(recording->collector);
-    bool sound = collector_close(recording->collector, recording->observer, error);
-    recording->collector = NULL;
-    recording->observer->closed();
-    struct stat status;
-    totals.in_file = stat(recording->output.path, &status) == 0 && S_ISREG(status.st_mode);
-    if (totals.in_file)
-        totals.tape_bytes = (uint64_t)status.st_size;
-    if (sound)
-        recording->observer->finished(recording->options, recording->output.path, &totals);
-    return sound;
+    collector_stop(recording->recorder.collector);
+    close_door(recording);
+    recorder_close_arena(&recording->recorder);
+    return recorder_finish(&recording->recorder, gives_up_symbols, recording, error);
 }
 
 static void await_command(Recording *recording) {
@@ -235,16 +156,17 @@ static void await_command(Recording *recording) {
 }
 
 static RecordOutcome follow(Recording *recording, Error *error) {
-    bool sound = commit_output(recording, error);
+    bool sound = recorder_commit(&recording->recorder, error);
     if (sound) {
         record(recording);
         sound = finish_tape(recording, error);
     }
-    close_arena(recording);
+    close_door(recording);
+    recorder_close_arena(&recording->recorder);
     if (!sound) {
-        recording->observer->say(error->message);
+        recording->recorder.observer->say(error->message);
         if (!launch_wait(&recording->launch, false))
-            recording->observer->say("recording has stopped. The command runs on.");
+            recording->recorder.observer->say("recording has stopped. The command runs on.");
     }
     await_command(recording);
     if (sound)
@@ -260,16 +182,16 @@ static RecordOutcome launch_and_follow(Recording *recording, Error *error) {
 }
 
 static bool start_attaching(Recording *recording, Error *error) {
-    const RecordOptions *options = recording->options;
+    const RecordOptions *options = recording->recorder.options;
     Target first;
     if (!find_door_and_agent(recording, error) || !attacher_check(options, &first, error) ||
-        !output_open(&recording->output, options, first.name, (uint32_t)first.pid, error))
+        !output_open(&recording->recorder.output, options, first.name, (uint32_t)first.pid, error))
         return false;
     signals_take_over();
     witness_start(door_path(recording->door));
     raise_descriptor_limit();
-    recording->attacher =
-        attacher_open(options, recording->observer, recording->door, recording->agent.path);
+    recording->attacher = attacher_open(options, recording->recorder.observer, recording->door,
+                                        recording->agent.path);
     if (!open_collector(recording, error))
         return false;
     signals_listen();
@@ -278,45 +200,39 @@ static bool start_attaching(Recording *recording, Error *error) {
 
 // The duration counts from when all processes have joined. Until then, a refusal leaves no tape.
 static bool record_attached(Recording *recording, Error *error) {
-    const RecordOptions *options = recording->options;
-    Collector *collector = recording->collector;
+    const RecordOptions *options = recording->recorder.options;
+    Collector *collector = recording->recorder.collector;
     uint64_t end = UINT64_MAX;
     bool joined = false;
     recording->others_run = true;
-    for (uint64_t sleep = SHORTEST_SLEEP; !collector_is_stuck(collector);) {
+    while (!collector_is_stuck(collector)) {
         bool interrupted = signals_pass_on(0);
         if (!attacher_advance(recording->attacher, collector, error))
             return false;
         if (!joined && !attacher_is_busy(recording->attacher)) {
             joined = true;
             end = options->duration ? collector_totals(collector)->time + options->duration : end;
-            if (!commit_output(recording, error))
+            if (!recorder_commit(&recording->recorder, error))
                 return false;
         }
-        uint64_t visits = door_visits(recording->door);
         bool may_end = joined && options->name_count == 0;
-        bool unused = may_end && !arena_in_use(recording->arena);
-        bool busy = make_round(recording);
-        if (unused && !collector_expects_more(collector) && visits == door_visits(recording->door))
-            recording->others_run = false;
+        make_round(recording, may_end);
         const RecordTotals *totals = collector_totals(collector);
         if (interrupted || !recording->others_run || totals->time >= end ||
             (may_end && !options->follow_children && !collector_has_processes(collector)))
             break;
-        recording->observer->recording(options, totals);
-        sleep = busy || !joined ? SHORTEST_SLEEP : MIN_OF(2 * sleep, LONGEST_SLEEP);
-        arena_sleep(recording->arena, (uint32_t)MIN_OF(sleep, end - totals->time));
+        recorder_rest(&recording->recorder, joined ? end : totals->time + ATTACHING_SLEEP);
     }
-    return commit_output(recording, error);
+    return recorder_commit(&recording->recorder, error);
 }
 
 // A thread that has been borrowed is given back first.
 static void stop_attaching(Recording *recording) {
     attacher_cancel(recording->attacher);
-    while (recording->collector && attacher_is_busy(recording->attacher)) {
-        attacher_advance(recording->attacher, recording->collector, &(Error){{0}});
-        make_round(recording);
-        arena_sleep(recording->arena, SHORTEST_SLEEP);
+    while (recording->recorder.collector && attacher_is_busy(recording->attacher)) {
+        attacher_advance(recording->attacher, recording->recorder.collector, &(Error){{0}});
+        recorder_round(&recording->recorder);
+        arena_sleep(recording->recorder.arena, ATTACHING_SLEEP);
     }
     attacher_close(recording->attacher);
 }
@@ -330,22 +246,17 @@ static RecordOutcome attach_and_follow(Recording *recording, Error *error) {
 
 RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
                             int *status, Error *error) {
-    Recording recording = {.options = options,
-                           .observer = observer,
+    Recording recording = {.recorder = {.options = options, .observer = observer},
                            .launch = {.channel = -1, .ended = true},
                            .job = {.terminal = -1}};
     RecordOutcome outcome = options->command ? launch_and_follow(&recording, error)
                                              : attach_and_follow(&recording, error);
-    if (recording.collector)
-        collector_close(recording.collector, NULL, &(Error){{0}});
-    close_arena(&recording);
-    observer->closed();
-    output_discard(&recording.output);
+    close_door(&recording);
+    recorder_free(&recording.recorder);
     launch_wait(&recording.launch, true);
     agent_file_release(&recording.agent, recording.others_run);
     job_close(&recording.job);
     witness_dismiss();
-    free(recording.output.path);
     *status = recording.launch.status;
     return outcome;
 }
