@@ -17,6 +17,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON) # the modules also go into libheaptape
 include(GNUInstallDirs)
 include(cmake/Modules.cmake)
 
+if(WIN32)
+  include(cmake/WindowsPackage.cmake)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -10,6 +10,13 @@ BUILD_PACKAGES=(
     libiberty-dev libpcre2-dev libsqlite3-dev libmicrohttpd-dev
 )
 
+# shellcheck disable=SC2034
+WINDOWS_PACKAGES=(
+    make cmake=cmake pkg-config=pkg-config
+    gcc-mingw-w64-x86-64-win32 gcc-mingw-w64-i686-win32 libz-mingw-w64-dev
+)
+WINDOWS_LIBRARIES=$(realpath -m -- "${HEAPTAPE_WINDOWS_LIBRARIES:-build/windows-libraries}")
+
 say() {
     printf '==> %s\n' "$*" >&2
 }
@@ -22,15 +29,14 @@ is_installed() {
         (^|$'\n')installed ]]
 }
 
-# Installs what the build needs, and these packages, as far as they are missing.
-install_missing() {
+# Installs these packages, as far as they are missing. One may be NAME:ARCHITECTURE.
+install_packages() {
     local package missing=() as_root=()
     if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
-        set -- "${BUILD_PACKAGES[@]}" "$@"
         say "This system has no apt. It needs its own counterparts of: ${*%=*}"
         return
     fi
-    for package in "${BUILD_PACKAGES[@]}" "$@"; do
+    for package in "$@"; do
         is_installed "$package" || missing+=("${package%=*}")
     done
     if ((${#missing[@]} == 0)); then
@@ -44,17 +50,32 @@ install_missing() {
         as_root=(sudo)
     fi
     say "Installing with ${as_root[*]/%/ }apt-get: ${missing[*]}"
+    for package in "${missing[@]}"; do
+        [[ $package != *:* ]] || "${as_root[@]}" dpkg --add-architecture "${package#*:}"
+    done
     "${as_root[@]}" apt-get update -qq || say "Some package lists are out of date. Trying anyway."
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --yes --no-install-recommends "${missing[@]}"
 }
 
-# build_in FOLDER [CMAKE OPTION...]
+# The same, with what the build for Linux needs.
+install_missing() {
+    install_packages "${BUILD_PACKAGES[@]}" "$@"
+}
+
+# [CMAKE_PROJECT=FOLDER] build_in FOLDER [CMAKE OPTION...]
 build_in() {
     say "Building in $1"
-    cmake -S . -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
-        "${@:2}" >/dev/null || return
+    cmake -S "${CMAKE_PROJECT:-.}" -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+        -DCMAKE_TARGET_MESSAGES=OFF "${@:2}" >/dev/null || return
     cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}
+
+# build_for_windows FOLDER [CMAKE OPTION...]
+build_for_windows() {
+    scripts/windows-libraries "$WINDOWS_LIBRARIES" || return
+    build_in "$1" -DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/mingw-w64.cmake" \
+        -DHEAPTAPE_WINDOWS_LIBRARIES="$WINDOWS_LIBRARIES" "${@:2}"
 }
 
 # Prints the comment at the top of the running script, and exits.

@@ -5,7 +5,13 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+
+// To GCC for Windows, plain `printf` means Microsoft's old formats. clang knows no other name.
+#ifdef __clang__
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
+#else
+#define PRINTF_LIKE(format_index, first) __attribute__((format(gnu_printf, format_index, first)))
+#endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))

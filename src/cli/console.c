@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "os/os.h"
 
@@ -31,7 +32,9 @@ void console_say(const char *format, ...) {
     char *message = printable_message(format, arguments);
     va_end(arguments);
     console_end_progress();
-    fprintf(stderr, "heaptape: %s\n", message);
+    char *line = memory_format("heaptape: %s\n", message);
+    os_terminal_say(line);
+    free(line);
     free(message);
 }
 
@@ -49,14 +52,17 @@ void console_progress(const char *format, ...) {
     char *message = printable_message(format, arguments);
     va_end(arguments);
     // With wrapping off, a narrow terminal cuts the line and does not scroll.
-    fprintf(stderr, "%s\033[?7lheaptape: %s\033[?7h", progress_shown ? "\r\033[K" : "", message);
+    char *line =
+        memory_format("%s\033[?7lheaptape: %s\033[?7h", progress_shown ? "\r\033[K" : "", message);
+    os_terminal_say(line);
     progress_shown = true;
+    free(line);
     free(message);
 }
 
 void console_end_progress(void) {
     if (progress_shown)
-        fputs("\r\033[K", stderr);
+        os_terminal_say("\r\033[K");
     progress_shown = false;
 }
 

@@ -31,7 +31,7 @@ bool layout_has_unicode(void) {
         if (locale && *locale)
             return strstr(locale, "UTF-8") || strstr(locale, "utf8") || strstr(locale, "utf-8");
     }
-    return false;
+    return os_terminal_has_unicode();
 }
 
 // East Asian scripts and emoji take two columns. A wrong guess only shifts a line a little.

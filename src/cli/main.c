@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "os/os.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -34,6 +35,8 @@ static int run(const char *name, char **arguments) {
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
         if (strcmp(name, commands[index]->name) == 0) {
             failure_status = commands[index]->failure_status;
+            if (commands[index] != &record_command)
+                os_terminal_prepare();
             return commands[index]->run(arguments);
         }
     }
@@ -43,6 +46,7 @@ static int run(const char *name, char **arguments) {
 
 int main(int argc, char **argv) {
     memory_on_exhaustion(out_of_memory);
+    argv = os_process_start(&argc, argv);
     if (argc < 2) {
         print_help(stderr);
         return STATUS_ERROR;

@@ -3,6 +3,10 @@ set(sources handles.c rows.c)
 heaptape_module(library SOURCES ${sources} USES heaptape_import heaptape_query)
 target_include_directories(heaptape_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
+if(WIN32)
+  return() # the shared library is for Linux only
+endif()
+
 add_library(heaptape-shared SHARED ${sources})
 heaptape_host(heaptape-shared)
 target_include_directories(heaptape-shared PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -1,2 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS linux/*.c)
-heaptape_module(os SOURCES ${sources} USES heaptape_base Threads::Threads ${CMAKE_DL_LIBS})
+heaptape_sources(sources)
+heaptape_module(os SOURCES ${sources} USES heaptape_base Threads::Threads ${CMAKE_DL_LIBS}
+  $<$<BOOL:${WIN32}>:ws2_32>)

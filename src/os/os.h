@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Call it first, with the arguments of main. Returns them in UTF-8, and makes the standard streams
+// pass bytes unchanged.
+char **os_process_start(int *count, char **arguments);
+uint32_t os_process_id(void);
+
 // Both in microseconds: on a clock that never steps, and since 1970.
 uint64_t os_monotonic_time(void);
 uint64_t os_calendar_time(void);
@@ -14,6 +19,13 @@ void os_sleep(uint64_t microseconds);
 // The microseconds of processor time that the calling thread has had.
 uint64_t os_thread_time(void);
 
+// Has the terminal take UTF-8 and escape codes until this process ends. Not for a process that
+// shares it with a recorded program, which would notice.
+void os_terminal_prepare(void);
+// Writes to standard error in one piece. It needs no preparation.
+void os_terminal_say(const char *text);
+// Whether standard output shows more than ASCII, where no locale is set to tell.
+bool os_terminal_has_unicode(void);
 // The columns of the terminal behind `descriptor`, or 0 if it is no terminal.
 unsigned os_terminal_width(int descriptor);
 // Whether `descriptor` is a terminal that takes escape codes, with this process in its foreground.

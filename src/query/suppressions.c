@@ -1,6 +1,7 @@
 #include "query/suppressions.h"
 
 #include "base/buffer.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,7 +17,7 @@ enum {
 
 // Through stdio, since the file may be a pipe. Ends the text with a NUL.
 static bool read_text(const char *path, Buffer *text, Error *error) {
-    FILE *file = fopen(path, "rb");
+    FILE *file = os_path_read(path);
     if (!file)
         return error_set(error, "cannot open %s: %s.", path, strerror(errno));
     while (text->size <= LARGEST_FILE && !feof(file) && !ferror(file)) {

@@ -1,4 +1,5 @@
-// Lets other commands ask something of a running recording. Only its user, and root, may.
+// Lets other commands ask something of a running recording. Only its user, and root or an
+// administrator, may.
 #pragma once
 
 #include "base/error.h"

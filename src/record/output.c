@@ -2,13 +2,12 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "os/path.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     LONGEST_NAME = 64,
@@ -31,16 +30,15 @@ static void create_default(Output *output, const char *program, uint32_t pid) {
 }
 
 static bool open_existing(Output *output, bool replace, Error *error) {
-    struct stat status;
-    bool found = stat(output->path, &status) == 0;
-    if (found && S_ISDIR(status.st_mode))
+    OsPathKind kind = os_path_kind(output->path);
+    if (kind == OS_PATH_FOLDER)
         return error_set(error, "cannot write %s: it is a directory. Name a file.", output->path);
-    if (found && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
-        output->descriptor = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (kind == OS_PATH_STREAM) {
+        output->descriptor = os_path_open_stream(output->path);
     } else if (!replace) {
         return error_set(error, "%s exists. Choose another name, or replace it with --force.",
                          output->path);
-    } else if (found && !S_ISREG(status.st_mode)) {
+    } else if (kind == OS_PATH_OTHER) {
         return error_set(error, "cannot write %s: it is not a regular file.", output->path);
     } else {
         output->is_file = output->replaces =
@@ -80,7 +78,7 @@ void output_discard(Output *output) {
     if (output->replaces)
         os_replacement_end(&output->replacement, false);
     if (output->created)
-        remove(output->path);
+        os_path_remove(output->path);
     output->created = output->replaces = false;
 }
 

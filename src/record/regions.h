@@ -10,11 +10,12 @@ typedef struct Region {
     uint64_t stamp; // of the call that made it
     uint32_t kind;  // a WireMappedKind
     struct Region *older, *newer;
+    struct Region *lower, *higher; // by address, in the tree
 } Region;
 
 // Zero is empty.
 typedef struct {
-    void *tree;
+    Region *tree;
     Region *oldest, *newest;
 } Regions;
 

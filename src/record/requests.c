@@ -1,8 +1,7 @@
 #include "record/requests.h"
 
+#include "os/os.h"
 #include "record/state.h"
-
-#include <unistd.h>
 
 static void reply_with_outcome(int asker, const SaveOutcome *outcome) {
     ControlReply reply = {.verdict = outcome->failure ? CONTROL_FAILED : CONTROL_DONE,
@@ -16,7 +15,7 @@ static void reply_with_outcome(int asker, const SaveOutcome *outcome) {
 
 void requests_serve(void *context, const ControlRequest *request, int file, int asker) {
     Collector *collector = context;
-    uint32_t pid = request->pid == (uint32_t)getpid() ? 0 : request->pid, verb = request->verb;
+    uint32_t pid = request->pid == os_process_id() ? 0 : request->pid, verb = request->verb;
     ControlReply reply = {.verdict = CONTROL_DONE, .time = collector->clock.time};
     if (verb < CONTROL_MARK || verb > CONTROL_SAVE) {
         reply.verdict = CONTROL_UNKNOWN;

@@ -20,7 +20,7 @@ void watch_poll(Watch *const *watches, size_t count);
 // Both are 0 if they are unknown.
 typedef struct {
     uint64_t resident;
-    uint64_t unshared; // the part of it that is neither a file's nor shared memory
+    uint64_t unshared; // the part that is neither a file's nor shared; on Windows, private bytes
 } WatchSizes;
 
 WatchSizes watch_sizes(const Watch *watch);

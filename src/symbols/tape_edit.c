@@ -1,6 +1,7 @@
 #include "symbols/tape_edit.h"
 
 #include "os/os.h"
+#include "os/path.h"
 #include "tape/catalog_codec.h"
 #include "tape/sink.h"
 #include "tape/symbol_codec.h"
@@ -139,6 +140,6 @@ bool tape_edit_copy(TapeEdit *edit, const char *path, TapeEditProgress *progress
                          errno == EEXIST ? " Remove it, or choose another name." : "");
     if (write_tape(edit, descriptor, path, progress, error))
         return true;
-    remove(path);
+    os_path_remove(path);
     return false;
 }

@@ -1,9 +1,20 @@
 #include "os/os.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+void os_terminal_prepare(void) {}
+
+void os_terminal_say(const char *text) {
+    fputs(text, stderr);
+}
+
+bool os_terminal_has_unicode(void) {
+    return false;
+}
 
 unsigned os_terminal_width(int descriptor) {
     struct winsize size;

@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "base/string_pool.h"
-#include "record/control.h"
+#include "record/asking.h"
 #include "record/linux/control_address.h"
 
 #include <errno.h>
@@ -97,16 +97,6 @@ static const char *ask_all(const StringPool *names, const ControlRequest *reques
     return reply->verdict == CONTROL_NOT_MINE ? NULL : names->texts.items[index];
 }
 
-static bool judge(const ControlReply *reply, uint32_t pid, Error *error) {
-    if (reply->verdict == CONTROL_DONE)
-        return true;
-    if (reply->verdict == CONTROL_FAILED)
-        return error_set(error, "%s", reply->text.message);
-    if (reply->verdict == CONTROL_NOT_MINE)
-        return error_set(error, "process %u, or its recording, has just ended.", pid);
-    return error_set(error, "the heaptape that records %u is too old for this request.", pid);
-}
-
 // A file takes as long as it takes. If the recording dies, the connection closes.
 bool control_ask_through(const ControlLink *link, ControlVerb verb, int file, ControlReply *reply,
                          Error *error) {
@@ -118,12 +108,11 @@ bool control_ask_through(const ControlLink *link, ControlVerb verb, int file, Co
         receive_reply(connection.fd, reply);
         close(connection.fd);
     }
-    return judge(reply, link->pid, error);
+    return asking_judge(reply, link->pid, error);
 }
 
-// Succeeds if some recording has the process, whatever its verdict.
-static bool ask_around(const ControlRequest *request, ControlLink *link, ControlReply *reply,
-                       Error *error) {
+bool asking_around(const ControlRequest *request, ControlLink *link, ControlReply *reply,
+                   Error *error) {
     uint32_t pid = link->pid = request->pid;
     if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
         return error_set(error, "there is no process %u.", pid);
@@ -136,27 +125,10 @@ static bool ask_around(const ControlRequest *request, ControlLink *link, Control
     if (*link->name)
         return true;
     if (silent)
-        return error_set(error,
-                         "no recording of process %u has answered. A 'heaptape record' is "
-                         "stopped or stuck.",
-                         pid);
+        return asking_unanswered(pid, error);
     return error_set(error,
                      "process %u is not being recorded%s. Start it with 'heaptape record', or "
                      "attach with 'heaptape record --pid %u'. Then ask as the same user, in the "
                      "same container.",
                      pid, geteuid() == 0 ? "" : " by this user", pid);
-}
-
-bool control_find(uint32_t pid, ControlLink *link, Error *error) {
-    return ask_around(&(ControlRequest){.verb = CONTROL_FIND, .pid = pid}, link, &(ControlReply){0},
-                      error);
-}
-
-bool control_ask(const ControlRequest *request, int file, ControlReply *reply, Error *error) {
-    ControlLink link;
-    *reply = (ControlReply){.verdict = CONTROL_NOT_MINE};
-    if (request->verb <= CONTROL_FIND)
-        return ask_around(request, &link, reply, error) && judge(reply, request->pid, error);
-    return control_find(request->pid, &link, error) &&
-           control_ask_through(&link, request->verb, file, reply, error);
 }

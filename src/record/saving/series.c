@@ -2,22 +2,20 @@
 
 #include "base/text.h"
 #include "os/os.h"
+#include "os/path.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define EXTENSION ".tape"
 
 void series_init(Series *series, const char *output, uint64_t keep) {
-    struct stat status;
+    OsPathKind kind = os_path_kind(output);
     bool beside = strncmp(output, "/dev/", 5) != 0 || strncmp(output, "/dev/shm/", 9) == 0;
-    beside &= stat(output, &status) != 0 || S_ISREG(status.st_mode);
-    char *name = beside ? memory_copy_text(output) : memory_format("heaptape.%d", (int)getpid());
+    beside &= kind == OS_PATH_MISSING || kind == OS_PATH_FILE;
+    char *name = beside ? memory_copy_text(output) : memory_format("heaptape.%u", os_process_id());
     size_t length = strlen(name) - MIN_OF(strlen(name), strlen(EXTENSION));
     if (strcmp(name + length, EXTENSION) == 0)
         name[length] = '\0';
@@ -33,25 +31,29 @@ void series_free(Series *series) {
     free(series->draft);
 }
 
+typedef struct {
+    const char *name; // of the stem
+    uint64_t highest;
+} Search;
+
+static void consider(void *context, const char *entry) {
+    Search *search = context;
+    size_t length = strlen(search->name);
+    if (strncmp(entry, search->name, length) != 0 || entry[length] != '.')
+        return;
+    const char *digits = entry + length + 1;
+    size_t count = strspn(digits, "0123456789");
+    if (count >= 4 && count <= 9 && strcmp(digits + count, EXTENSION) == 0)
+        search->highest = MAX_OF(search->highest, strtoull(digits, NULL, 10));
+}
+
 // So that the order of the names is that of time, also after an earlier recording.
 static uint64_t highest_number(const char *stem) {
-    const char *name = text_base_name(stem);
-    size_t length = strlen(name);
-    char *folder = memory_format("%.*s.", (int)(name - stem), stem);
-    DIR *listing = opendir(folder);
-    uint64_t highest = 0;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (strncmp(entry->d_name, name, length) != 0 || entry->d_name[length] != '.')
-            continue;
-        const char *digits = entry->d_name + length + 1;
-        size_t count = strspn(digits, "0123456789");
-        if (count >= 4 && count <= 9 && strcmp(digits + count, EXTENSION) == 0)
-            highest = MAX_OF(highest, strtoull(digits, NULL, 10));
-    }
-    if (listing)
-        closedir(listing);
+    Search search = {.name = text_base_name(stem)};
+    char *folder = memory_format("%.*s.", (int)(search.name - stem), stem);
+    os_path_list(folder, consider, &search);
     free(folder);
-    return highest;
+    return search.highest;
 }
 
 int series_begin(Series *series, Error *error) {
@@ -65,7 +67,7 @@ int series_begin(Series *series, Error *error) {
 }
 
 void series_discard(Series *series) {
-    remove(series->draft);
+    os_path_remove(series->draft);
 }
 
 static void count_file(Series *series, const char *path) {
@@ -73,7 +75,7 @@ static void count_file(Series *series, const char *path) {
     char **kept = series->kept.items;
     if (series->kept.count <= series->keep)
         return;
-    remove(kept[0]);
+    os_path_remove(kept[0]);
     free(kept[0]);
     memmove(kept, kept + 1, --series->kept.count * sizeof *kept);
 }

@@ -1,0 +1,39 @@
+#include "os/path.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+OsPathKind os_path_kind(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return OS_PATH_MISSING;
+    if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))
+        return OS_PATH_STREAM;
+    return S_ISREG(status.st_mode)   ? OS_PATH_FILE
+           : S_ISDIR(status.st_mode) ? OS_PATH_FOLDER
+                                     : OS_PATH_OTHER;
+}
+
+int os_path_open_stream(const char *path) {
+    return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+FILE *os_path_read(const char *path) {
+    return fopen(path, "re");
+}
+
+bool os_path_remove(const char *path) {
+    return unlink(path) == 0;
+}
+
+void os_path_list(const char *folder, void (*visit)(void *context, const char *name),
+                  void *context) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        visit(context, entry->d_name);
+    closedir(listing);
+}
