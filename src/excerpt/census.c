@@ -19,7 +19,7 @@ enum {
     HAS_STACK = 2,
     HAS_THREAD = 4,
     HAS_NOTE = 8,
-    UNALIGNED = 16, // otherwise the address is in units of 16 bytes
+    OFF_GRID = 16, // otherwise the address is in units of 16 bytes
     ALIGNMENT = 16
 };
 
@@ -48,10 +48,10 @@ static ALWAYS_INLINE void add(Census *census, const CensusBlock *block, Page **s
     unsigned flags = (block->size != previous->size ? HAS_SIZE : 0) |
                      (block->stack != previous->stack ? HAS_STACK : 0) |
                      (block->thread != previous->thread ? HAS_THREAD : 0) |
-                     (block->note ? HAS_NOTE : 0) | (step % ALIGNMENT ? UNALIGNED : 0);
+                     (block->note ? HAS_NOTE : 0) | (step % ALIGNMENT ? OFF_GRID : 0);
     uint8_t *out = census->last->bytes + census->last->used;
     *out++ = (uint8_t)flags;
-    out = varint_write(out, zigzag_encode((uint64_t)(flags & UNALIGNED ? step : step / ALIGNMENT)));
+    out = varint_write(out, zigzag_encode((uint64_t)(flags & OFF_GRID ? step : step / ALIGNMENT)));
     out = varint_write(out, zigzag_encode(block->time - previous->time));
     out = flags & HAS_SIZE ? varint_write(out, block->size) : out;
     out = flags & HAS_STACK ? varint_write(out, block->stack) : out;
@@ -86,7 +86,7 @@ static void visit_page(const Page *page, CensusVisitor *visit, void *context) {
     CensusBlock block = {0};
     for (Cursor input = cursor_over(page->bytes, page->used); cursor_left(&input) > 0;) {
         unsigned flags = *input.next++;
-        block.address += zigzag_decode(cursor_varint(&input)) * (flags & UNALIGNED ? 1 : ALIGNMENT);
+        block.address += zigzag_decode(cursor_varint(&input)) * (flags & OFF_GRID ? 1 : ALIGNMENT);
         block.time += zigzag_decode(cursor_varint(&input));
         block.size = flags & HAS_SIZE ? cursor_varint(&input) : block.size;
         block.stack = flags & HAS_STACK ? (uint32_t)cursor_varint(&input) : block.stack;

@@ -5,7 +5,7 @@ endif()
 heaptape_module(record
   SOURCES ${sources}
   USES heaptape_base heaptape_os heaptape_wire heaptape_tape heaptape_excerpt heaptape_symbols
-       Threads::Threads m)
+       Threads::Threads m $<$<BOOL:${WIN32}>:ntdll>)
 
 file(RELATIVE_PATH agent_directory
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/heaptape)
