@@ -20,7 +20,7 @@ enum {
 
 static const Option options[] = {
     [SYMBOLS] = {"--symbols", 0, "DIR",
-                 "Look here first for unstripped copies and debug\nfiles. May be repeated."},
+                 "Look here first for unstripped copies, debug files\nand PDBs. May be repeated."},
     [OUTPUT] = {"--output", 'o', "FILE",
                 "Write a new tape, and leave the old one as it is.\n"
                 "Needed for one that is cut or still growing."},
@@ -32,7 +32,8 @@ static const OptionTable option_table = {
         "Usage: heaptape symbolize FILE [OPTIONS]\n\n"
         "Looks again for the functions, files and lines of a tape's frames, and replaces\n"
         "the tape in one step. Use it for a program that ran stripped, or after installing\n"
-        "debug packages. A frame keeps its symbols unless the new ones say more.\n",
+        "debug packages. A frame keeps its symbols unless the new ones say more.\n"
+        "For Windows programs it also searches what _NT_SYMBOL_PATH names.\n",
     .examples = "  heaptape symbolize app.tape --symbols build/\n"
                 "  heaptape symbolize app.tape --symbols debug/app --symbols debug/plugins\n"
                 "  heaptape symbolize cut.tape -o named.tape\n"
@@ -131,12 +132,14 @@ static void tell_lack(const TapeModule *module, const ModuleOutcome *outcome) {
     size_t unnamed = outcome->frames - outcome->named;
     if (outcome->named == 0 && outcome->failure)
         console_say("%s", outcome->failure);
+    else if (outcome->remark)
+        console_say("%s has no lines: %s", module->path, outcome->remark);
     else if (unnamed == 0)
         console_say("%s has function names but no lines. Its debug information was not found.",
                     module->path);
     else
         console_say("%s still has no names for %s of %s %s: it is stripped. Give --symbols the "
-                    "directory of its debug file.",
+                    "directory of its debug file or PDB.",
                     module->path, units_count(unnamed).text, units_count(outcome->frames).text,
                     frames_noun(outcome->frames));
 }

@@ -5,6 +5,11 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
+
+enum {
+    LAMBDA_HASH_DIGITS = 32
+};
 
 // What is known of a merged stack's innermost call, until frames are made of it.
 typedef struct {
@@ -30,7 +35,9 @@ typedef struct {
 } Merger;
 
 static bool is_same_module(const TapeModule *one, const TapeModule *other) {
-    return strcmp(text_base_name(one->path), text_base_name(other->path)) == 0 ||
+    const char *name = text_base_name(one->path), *other_name = text_base_name(other->path);
+    bool ignores_case = strchr(one->path, '\\') != NULL; // on Windows
+    return (ignores_case ? strcasecmp(name, other_name) : strcmp(name, other_name)) == 0 ||
            (one->build_id_size > 0 && one->build_id_size == other->build_id_size &&
             memcmp(one->build_id, other->build_id, one->build_id_size) == 0);
 }
@@ -100,6 +107,20 @@ static size_t lasting_length(const char *function) {
     return hashed ? length - hash : length;
 }
 
+// Microsoft's compiler numbers blocks, and names a lambda by a hash of its place. Any edit nearby
+// changes both.
+static void drop_passing_numbers(char *name) {
+    static const char *const leads[] = {"<lambda_", "::__l", "::`"};
+    for (size_t index = 0; index < COUNT_OF(leads); index++) {
+        for (char *number = name; (number = strstr(number, leads[index])) != NULL;) {
+            number += strlen(leads[index]);
+            size_t digits = strspn(number, "0123456789abcdef");
+            if (index == 0 ? digits == LAMBDA_HASH_DIGITS : strchr(":'", number[digits]) != NULL)
+                memmove(number, number + digits, strlen(number + digits) + 1);
+        }
+    }
+}
+
 static uint32_t name_of(Merger *merger, StackPosition at, const Call *call) {
     const TapeCatalog *from = merger->from->catalog;
     uint64_t id = stack_call_id(from, at);
@@ -107,6 +128,7 @@ static uint32_t name_of(Merger *merger, StackPosition at, const Call *call) {
         const char *function = call->symbol.function;
         char *name = function ? memory_format("%.*s", (int)lasting_length(function), function)
                               : memory_format("%" PRIu32 "+%" PRIx64, call->module, call->offset);
+        drop_passing_numbers(name);
         map_set(&merger->names_by_call, id, string_pool_add(&merger->names, name, strlen(name)));
         free(name);
     }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "query/stack_walk.h"
+#include "query/windows_kept.h"
 
 #include <string.h>
 
@@ -68,10 +69,28 @@ static bool serves_program(const char *function) {
     return begins_with_any(function, names, COUNT_OF(names));
 }
 
+// Every thread starts in the module that holds the loader, so only names tell the loader's work.
+static uint8_t judge_on_windows(const TapeCatalog *catalog, const TapeFrame *frame,
+                                const char *path) {
+    bool runtime = windows_kept_is_runtime_module(path);
+    for (uint32_t index = 0; index < frame->symbol_count; index++) {
+        const TapeSymbol *symbol = &catalog->symbols.items[frame->first_symbol + index];
+        const char *function = symbol->function ? symbol->function : "";
+        if (strstr(function, "_sub_I_eh_alloc"))
+            return RUNTIME_KEEPING;
+        if (serves_program(function) || !(runtime || windows_kept_is_linked_runtime(symbol)))
+            return PROGRAM;
+        if (windows_kept_by(function))
+            return RUNTIME_KEEPING;
+    }
+    return runtime || frame->symbol_count > 0 ? RUNTIME : PROGRAM;
+}
+
 static uint8_t judge(const TapeCatalog *catalog, const TapeFrame *frame) {
-    const char *module = frame->module == TAPE_NONE
-                             ? ""
-                             : text_base_name(catalog->modules.items[frame->module].path);
+    const char *path = frame->module == TAPE_NONE ? "" : catalog->modules.items[frame->module].path;
+    if (*path != '/' && strchr(path, '\\'))
+        return judge_on_windows(catalog, frame, path);
+    const char *module = text_base_name(path);
     bool runtime = begins_with_any(module, runtime_modules, COUNT_OF(runtime_modules));
     for (uint32_t index = 0; index < frame->symbol_count; index++) {
         const char *function = catalog->symbols.items[frame->first_symbol + index].function;

@@ -7,6 +7,7 @@
 
 enum {
     RUST_HASH_DIGITS = 16,
+    MOST_LAMBDA_DIGITS = 4,
     MOST_NESTED_TYPES = 8
 };
 
@@ -24,6 +25,13 @@ static bool skip(Span *span, const char *prefix) {
     if (found)
         span->next += strlen(prefix);
     return found;
+}
+
+static bool skip_digits(Span *span) {
+    const char *start = span->next;
+    while (span->next < span->end && *span->next >= '0' && *span->next <= '9')
+        span->next++;
+    return span->next > start;
 }
 
 static bool is_word_letter(char letter) {
@@ -115,7 +123,21 @@ static void skip_parameters(Span *span) {
         continue;
 }
 
+// Microsoft's compiler numbers a function's blocks, as `2':: or __l2::.
+static bool skip_block_number(Span *span) {
+    Span rest = *span;
+    bool quoted = skip(&rest, "`");
+    if ((!quoted && !skip(&rest, "__l")) || !skip_digits(&rest) ||
+        !skip(&rest, quoted ? "'::" : "::"))
+        return false;
+    *span = rest;
+    return true;
+}
+
 static bool skip_noise(Span *span) {
+    if (skip(span, "`anonymous namespace'::") || skip(span, "`anonymous-namespace'::") ||
+        skip_block_number(span))
+        return true;
     if (skip(span, "(anonymous namespace)::") || skip(span, "__cxx11::") || skip(span, "__1::") ||
         skip_rust_hash(span))
         return true;
@@ -127,14 +149,33 @@ static bool skip_noise(Span *span) {
     return false;
 }
 
+// Of <lambda_2> it keeps the number, and of <lambda_HASH> nothing.
+static void copy_lambda(Span *span, Buffer *out) {
+    Span label = take_brackets(span);
+    skip(&label, "lambda_");
+    buffer_put(out, "{lambda", strlen("{lambda"));
+    if (label.end - label.next <= MOST_LAMBDA_DIGITS) {
+        buffer_put(out, "#", 1);
+        buffer_put(out, label.next, (size_t)(label.end - label.next));
+    }
+    buffer_put(out, "}", 1);
+}
+
+// Whether a new part of a qualified name starts here, rather than a template's arguments.
+static bool starts_part(const Buffer *out) {
+    return out->size == 0 || out->bytes[out->size - 1] == ':';
+}
+
 static void shorten(Span span, Buffer *out, unsigned depth) {
-    if (starts_with(span, "<") && depth < MOST_NESTED_TYPES)
+    if (starts_with(span, "<") && !starts_with(span, "<lambda_") && depth < MOST_NESTED_TYPES)
         shorten(telling_part(take_brackets(&span)), out, depth + 1);
     while (span.next < span.end) {
         if (skip_noise(&span))
             continue;
         if (is_word_letter(*span.next)) {
             copy_word(&span, out);
+        } else if (starts_with(span, "<lambda_") && starts_part(out)) {
+            copy_lambda(&span, out);
         } else if (*span.next == '<') {
             take_brackets(&span);
             buffer_put(out, "<>", 2);

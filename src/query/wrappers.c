@@ -15,6 +15,14 @@ static const char allocators[] =
     "strdup|strndup|wcsdup|__strdup|__strndup|asprintf|vasprintf|operator new*|"
     "heaptape_alloc|heaptape_tell_|"
     "__rust_alloc*|__rust_realloc|__rdl_*|__rg_*|__rustc::*|_obstack_*|"
+    // Microsoft's C runtime, linked statically, and mingw's
+    "_malloc_*|_calloc_*|_realloc_*|_recalloc*|_expand*|_heap_alloc*|heap_alloc_dbg*|_nh_malloc*|"
+    "realloc_dbg*|_aligned_malloc*|_aligned_re*|_aligned_offset_*|_strdup*|_wcsdup*|_mbsdup|"
+    "_malloca|__mingw_aligned_*|__mingw_asprintf|__mingw_vasprintf|"
+    // Windows, ATL and MFC
+    "HeapAlloc|HeapReAlloc|LocalAlloc|LocalReAlloc|GlobalAlloc|GlobalReAlloc|VirtualAlloc*|"
+    "CoTaskMemAlloc|CoTaskMemRealloc|SysAllocString*|SysReAllocString*|_com_util::*|"
+    "ATL::CWin32Heap::*|ATL::CCRTAllocator::*|ATL::CAtlStringMgr::*|CAfxStringMgr::*|"
     // gnulib, libiberty and their many imitations
     "xmalloc*|xcalloc|xrealloc*|xzalloc|xnmalloc|xnrealloc|x2realloc|x2nrealloc|xpalloc|ximalloc|"
     "xstrdup|xstrndup|xmemdup*|xasprintf|xvasprintf|"
@@ -26,7 +34,8 @@ static const char allocators[] =
     "_PyObject_GC_Malloc|_PyObject_GC_Alloc|gc_alloc|PyType_GenericAlloc|_PyType_AllocNoTrack|"
     // SQLite
     "sqlite3_malloc*|sqlite3_realloc*|sqlite3Malloc*|sqlite3Realloc|sqlite3MemMalloc|"
-    "sqlite3MemRealloc|sqlite3DbMalloc*|sqlite3DbRealloc*|sqlite3DbStrDup|sqlite3DbStrNDup|"
+    "winMemMalloc|winMemRealloc|sqlite3MemRealloc|sqlite3DbMalloc*|sqlite3DbRealloc*|"
+    "sqlite3DbStrDup|sqlite3DbStrNDup|"
     "dbMallocRawFinish|dbReallocFinish|mallocWithAlarm|"
     // GLib
     "g_malloc*|g_realloc*|g_try_malloc*|g_try_realloc*|g_slice_*|g_strdup*|g_strndup|g_memdup*|"
@@ -43,6 +52,9 @@ static const char allocators[] =
 
 static const char libraries[] =
     "_start|std::*|__gnu_cxx::*|__cxa_*|alloc::*|core::*|hashbrown::*|smallvec::*|indexmap::*|"
+    "stdext::*|__std_*|ATL::CSimpleStringT<*|ATL::CStringT<*|ATL::CAtlArray<*|ATL::CAtlPlex::*|"
+    "_bstr_t::*|mainCRTStartup|wmainCRTStartup|WinMainCRTStartup|wWinMainCRTStartup|"
+    "__tmainCRTStartup|__scrt_*|invoke_main|__acrt_*|__vcrt_*|__crt_*|_initterm*|__emutls_*|"
     "boost::container::*|boost::unordered::*|absl::container_internal::*|"
     "llvm::SmallVector*|llvm::SmallPtrSet*|llvm::DenseMap*|llvm::SmallDenseMap<*|llvm::StringMap*|"
     "llvm::detail::DenseSetImpl<*|llvm::FoldingSet*|llvm::SetVector<*|llvm::MapVector<*|"
@@ -53,11 +65,15 @@ static const char libraries[] =
 static const char library_modules[] =
     "libc.so*|libc-2.*|ld-linux*|ld-2.*|ld-musl*|libpthread*|libdl.so*|libdl-2.*|libgcc_s*|"
     "libstdc++*|libc++*|libjemalloc*|libtcmalloc*|libmimalloc*|"
-    "ntdll.dll|kernel32.dll|kernelbase.dll|ucrtbase*|msvcrt.dll|msvcp1*|vcruntime1*|";
+    "ntdll.dll|kernel32.dll|kernelbase.dll|ucrtbase*|msvcrt.dll|msvcr7*|msvcr8*|msvcr9*|msvcr1*|"
+    "msvcp*|vcruntime1*|concrt1*|libwinpthread*|combase.dll|ole32.dll|oleaut32.dll|mimalloc*|"
+    "jemalloc*|wow64*|";
 
+// In lower case, and with forward slashes.
 static const char library_files[] =
     "*/include/c++/*|/rustc/*|/rust/deps/*|*library/alloc/src/*|*library/core/src/*|"
-    "*library/std/src/*|";
+    "*library/std/src/*|*/vc/tools/msvc/*|*/vc/include/*|*/vctools/crt/*|*minkernel/crts/*|"
+    "*/include/10.0.*|*/mingw-w64-crt/*|";
 
 // Words of a name, in lower case.
 static const char allocating_words[] = "*malloc*|*calloc*|*realloc*|*memalign|*strdup|*strndup|"
@@ -196,15 +212,20 @@ Role wrappers_function_role(const char *function) {
     return role;
 }
 
+// Windows minds neither letter case nor the kind of slash.
+static bool path_listed(const char *list, const char *path) {
+    char *plain = memory_copy_text(path);
+    for (char *letter = plain; *letter; letter++)
+        *letter = *letter == '\\' ? '/' : to_lower(*letter);
+    bool found = listed(list, whole(plain));
+    free(plain);
+    return found;
+}
+
 bool wrappers_is_library_file(const char *path) {
-    return listed(library_files, whole(path));
+    return path_listed(library_files, path);
 }
 
 bool wrappers_is_library_module(const char *path) {
-    char *name = memory_copy_text(text_base_name(path));
-    for (char *letter = name; *letter; letter++)
-        *letter = to_lower(*letter);
-    bool found = listed(library_modules, whole(name));
-    free(name);
-    return found;
+    return path_listed(library_modules, text_base_name(path));
 }

@@ -72,11 +72,13 @@ static void open_module(Symbolizer *symbolizer, SymbolModule *module) {
     SymbolSearch search = {.on_download = keep_downloading, .context = symbolizer};
     Error error;
     module->file = symbol_file_open(&module->source, &search, &error);
+    module->failed = !module->file;
     if (module->file) {
         *make_room(symbolizer) = module;
-        return;
+        if (!symbol_file_remark(module->file))
+            return;
+        error_set(&error, "%s", symbol_file_remark(module->file));
     }
-    module->failed = true;
     pthread_mutex_lock(&symbolizer->lock);
     symbol_encoder_add_failure(&symbolizer->encoder, module->index, error.message);
     pthread_mutex_unlock(&symbolizer->lock);

@@ -10,4 +10,5 @@ bool module_probe_has_build_id(int descriptor, const uint8_t *build_id, size_t s
 
 // Names the allocator that is linked into this file ("jemalloc", "tcmalloc", "mimalloc"), even
 // with prefixed or stripped symbols, or returns NULL. A file that only calls one has none.
+// Windows modules are not examined.
 const char *module_probe_allocator(int descriptor);

@@ -41,18 +41,28 @@ static void sort(RangeIndex *index) {
     index->sorted = true;
 }
 
-const Range *range_index_find(RangeIndex *index, uint64_t address) {
+static size_t count_up_to(RangeIndex *index, uint64_t address) {
     if (!index->sorted)
         sort(index);
-    const Range *ranges = index->ranges.items, *found = NULL;
     size_t after = 0;
     for (size_t end = index->ranges.count; after < end;) {
         size_t middle = after + (end - after) / 2;
-        if (ranges[middle].low <= address)
+        if (index->ranges.items[middle].low <= address)
             after = middle + 1;
         else
             end = middle;
     }
+    return after;
+}
+
+const Range *range_index_last_up_to(RangeIndex *index, uint64_t address) {
+    size_t after = count_up_to(index, address);
+    return after ? range_index_find(index, index->ranges.items[after - 1].low) : NULL;
+}
+
+const Range *range_index_find(RangeIndex *index, uint64_t address) {
+    size_t after = count_up_to(index, address);
+    const Range *ranges = index->ranges.items, *found = NULL;
     for (; after > 0 && ranges[after - 1].reach > address; after--) {
         const Range *range = &ranges[after - 1];
         if (found && range->low != found->low)

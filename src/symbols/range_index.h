@@ -24,6 +24,9 @@ void range_index_add(RangeIndex *index, uint64_t low, uint64_t high, uint64_t va
 // first; or NULL. The first search after an addition sorts the index.
 const Range *range_index_find(RangeIndex *index, uint64_t address);
 
+// The same among all that start at or before `address`, wherever they end.
+const Range *range_index_last_up_to(RangeIndex *index, uint64_t address);
+
 // The next range that starts where `found` does and also holds `address`, or NULL.
 const Range *range_index_next(const RangeIndex *index, const Range *found, uint64_t address);
 

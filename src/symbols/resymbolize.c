@@ -101,6 +101,8 @@ static size_t resolve_module(Work *work, size_t position, ModuleOutcome *outcome
     TapeModule *module = &catalog->modules.items[index];
     report(work, module, position);
     SymbolFile *file = open_module(work, module, &outcome->failure);
+    if (file && symbol_file_remark(file))
+        outcome->remark = memory_copy_text(symbol_file_remark(file));
     for (; position < work->places.count && places[position].module == index; position++) {
         TapeFrame *frame = &catalog->frames.items[places[position].index];
         outcome->gained += file && improve_frame(catalog, file, frame);
@@ -128,7 +130,9 @@ ModuleOutcome *resymbolize(TapeCatalog *catalog, const SymbolSearch *search,
 }
 
 void resymbolize_free(ModuleOutcome *outcomes, size_t count) {
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < count; index++) {
         free(outcomes[index].failure);
+        free(outcomes[index].remark);
+    }
     free(outcomes);
 }

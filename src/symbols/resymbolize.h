@@ -10,6 +10,7 @@ typedef struct {
     size_t located; // how many have a line now
     size_t gained;  // how many say more than they did
     char *failure;  // why no file was found for the module, or NULL
+    char *remark;   // why one with more symbols was not used, or NULL
 } ModuleOutcome;
 
 // `done` runs from 0 to 1 over all modules.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -22,19 +23,20 @@ typedef struct {
 typedef struct {
     const char *const *directories; // searched first: by build id, by debug link and by name
     size_t directory_count;
-    // Called now and then while debuginfod downloads; `total` is 0 if unknown. Returning false
+    // Called now and then during a download; `total` is 0 if unknown. Returning false
     // gives the download up. May be NULL.
     bool (*on_download)(void *context, const char *path, uint64_t done, uint64_t total);
     void *context;
 } SymbolSearch;
 
 typedef struct {
-    const char *function; // demangled, with parameters and without return type; NULL if unknown
+    const char *function; // demangled, without return type, from a PDB without parameters; or NULL
     const char *file;     // NULL if unknown
     uint32_t line;        // 0 if unknown
 } SourceFrame;
 
 typedef struct SymbolFile SymbolFile;
+typedef ARRAY_OF(SourceFrame) SourceFrames;
 
 // Finds the module and the best debug information for it. Returns NULL, and says why, if there
 // is neither: the file is gone, say, or was rebuilt.
@@ -44,5 +46,8 @@ SymbolFile *symbol_file_open(const SymbolSource *source, const SymbolSearch *sea
 // own tables. Returns how many frames it belongs to: inlined functions innermost first, then the
 // real one; 0 if nothing is known. The frames stay valid until the next call on this file.
 size_t symbol_file_lookup(SymbolFile *file, uint64_t address, const SourceFrame **frames);
+
+// A sentence on what was passed over or failed in the search, such as a stale PDB; or NULL.
+const char *symbol_file_remark(const SymbolFile *file);
 
 void symbol_file_close(SymbolFile *file);

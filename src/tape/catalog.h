@@ -25,7 +25,7 @@ typedef struct {
     uint32_t build_id_size;
     uint64_t file_size;     // 0 if the file could not be opened
     uint64_t modified;      // nanoseconds since 1970
-    const char *no_symbols; // why the module has no symbols at all, or NULL
+    const char *no_symbols; // why the module has no symbols, or none from its PDB; or NULL
 } TapeModule;
 
 // Equal strings of one catalog have equal addresses.

@@ -15,7 +15,8 @@ DRIVER = BUILD / "tests" / "unit" / "symbols_driver"
 LAYERS = [PROGRAMS / "layers.c", PROGRAMS / "helper.c"]
 LAYERS_SIZE = 3  # of the block that layers.c allocates when it has no arguments
 # No test may reach a server that the user has named.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if "DEBUGINFOD" not in name}
+ENVIRONMENT = {name: value for name, value in os.environ.items()
+               if not re.search("DEBUGINFOD|^_NT_|_proxy$", name, re.IGNORECASE)}
 
 Frame = collections.namedtuple("Frame", "function file line")
 Section = collections.namedtuple("Section", "header address offset size")
@@ -114,17 +115,19 @@ def parse_answers(output):
     return answers
 
 
-def lookup(path, addresses, identity=None, **options):
+def lookup(path, addresses, identity=None, variables=None, **options):
     """Returns the frames of each address, innermost first."""
-    output = run(*lookup_command(path, identity, **options), input=as_input(addresses))
+    output = run(*lookup_command(path, identity, **options), input=as_input(addresses),
+                 env={**ENVIRONMENT, **(variables or {})})
     answers = parse_answers(output[len("ready\n"):])
     assert len(answers) == len(addresses)
     return answers
 
 
-def refusal(path, identity=None, **options):
+def refusal(path, identity=None, variables=None, **options):
     result = subprocess.run(lookup_command(path, identity, **options), input="", text=True,
-                            capture_output=True, timeout=20, env=ENVIRONMENT)
+                            capture_output=True, timeout=20,
+                            env={**ENVIRONMENT, **(variables or {})})
     assert result.returncode == 3, result.stderr
     return result.stderr
 

@@ -41,6 +41,14 @@ static void shortens_names(void **state) {
         {"<T as alloc::string::ToString>::to_string", "alloc::string::ToString::to_string"},
         {"<alloc::vec::Vec<u8>>::push", "alloc::vec::Vec<>::push"},
         {"alloc::slice::<impl [T]>::to_vec", "alloc::slice::to_vec"},
+        {"std::vector<int,std::allocator<int> >::_Emplace_reallocate<int const &>",
+         "std::vector<>::_Emplace_reallocate<>"},
+        {"`anonymous namespace'::Pass::run", "Pass::run"},
+        {"run::__l2::<lambda_1>::operator()", "run::{lambda#1}::operator()"},
+        {"<lambda_0123456789abcdef0123456789abcdef>::operator()", "{lambda}::operator()"},
+        {"std::invoke<<lambda_1> &,int>", "std::invoke<>"},
+        {"Shop::`scalar deleting destructor'", "Shop::`scalar deleting destructor'"},
+        {"__lock::__l::take", "__lock::__l::take"},
         {"-[View draw]", "-[View draw]"},
         {"<", "<"},
         {"", ""},
@@ -54,9 +62,9 @@ static void shortens_names(void **state) {
 
 static void shortens_any_text_without_losing_all_of_it(void **state) {
     (void)state;
-    static const char *const pieces[] = {"<",   ">", "(",  ")",    "[",        "]",
-                                         "{",   "}", "::", " as ", "operator", " [clone",
-                                         "::h", "a", "-",  "&",    "\xff",     " const"};
+    static const char *const pieces[] = {
+        "<",       ">", "(",    ")",        "[",   "]", "{", "}", "::",   " as ",  "operator",
+        " [clone", "`", "__l2", "<lambda_", "::h", "a", "-", "&", "\xff", " const"};
     uint64_t random = 1;
     for (size_t round = 0; round < 50000; round++) {
         char text[256], *end = text;
@@ -86,6 +94,8 @@ static void knows_the_roles_of_functions(void **state) {
                 (const char *[]){"xmalloc", "xrealloc.part.0", "strdup", "__rust_alloc_zeroed",
                                  "operator new(unsigned long)", "Node::operator new(unsigned long)",
                                  "PyObject_Malloc", "sqlite3DbMallocRawNN", "g_malloc0", "zcalloc",
+                                 "_malloc_base", "_calloc_dbg", "operator new[]",
+                                 "heap_alloc_dbg_internal",
                                  "llvm::BumpPtrAllocatorImpl<A, 4096ul>::Allocate(long)", NULL});
     expect_role(ROLE_LIBRARY,
                 (const char *[]){"std::vector<int>::push_back(int const&)",
@@ -111,6 +121,10 @@ static void knows_the_files_of_runtimes(void **state) {
     assert_false(wrappers_is_library_module("/libc.so.6/app"));
     assert_true(wrappers_is_library_file("/usr/include/c++/12/bits/stl_vector.h"));
     assert_true(wrappers_is_library_file("/rustc/90b35a62/library/alloc/src/vec/mod.rs"));
+    assert_true(wrappers_is_library_file("C:\\VS\\VC\\Tools\\MSVC\\14.38\\include\\xmemory"));
+    assert_true(wrappers_is_library_file("minkernel\\crts\\ucrt\\src\\appcrt\\heap\\malloc.cpp"));
+    assert_true(wrappers_is_library_module("C:\\Windows\\SysWOW64\\OLEAUT32.dll"));
+    assert_false(wrappers_is_library_file("C:\\app\\include\\vector"));
     assert_false(wrappers_is_library_file("/src/app/include/vector.h"));
 }
 

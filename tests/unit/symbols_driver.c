@@ -2,7 +2,7 @@
 //
 //     symbols_driver allocator FILE
 //     symbols_driver has-build-id FILE HEX
-//     symbols_driver demangle < symbols
+//     symbols_driver demangle|undecorate < symbols
 //     symbols_driver lookup PATH [OPTION VALUE]... < addresses
 //
 // A lookup prints "ready" once the file is open. Then, for each hexadecimal address, it prints a
@@ -11,6 +11,7 @@
 #include "symbols/demangle.h"
 #include "symbols/module_probe.h"
 #include "symbols/symbol_file.h"
+#include "symbols/undecorate.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -78,6 +79,8 @@ static int look_up(const char *path, char **options) {
         fprintf(stderr, "%s\n", error.message);
         return 3;
     }
+    if (symbol_file_remark(file))
+        fprintf(stderr, "%s\n", symbol_file_remark(file));
     puts("ready");
     fflush(stdout);
     answer_addresses(file);
@@ -85,11 +88,11 @@ static int look_up(const char *path, char **options) {
     return 0;
 }
 
-static int demangle_lines(void) {
+static int demangle_lines(bool windows) {
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
         line[strcspn(line, "\n")] = '\0';
-        char *name = demangle(line);
+        char *name = windows ? undecorate(line, DECORATION_X64) : demangle(line);
         puts(name);
         free(name);
     }
@@ -99,7 +102,9 @@ static int demangle_lines(void) {
 
 int main(int count, char **words) {
     if (count == 2 && strcmp(words[1], "demangle") == 0)
-        return demangle_lines();
+        return demangle_lines(false);
+    if (count == 2 && strcmp(words[1], "undecorate") == 0)
+        return demangle_lines(true);
     if (count >= 3 && strcmp(words[1], "lookup") == 0)
         return look_up(words[2], words + 3);
     int descriptor = count >= 3 ? open(words[2], O_RDONLY | O_NONBLOCK) : -1;

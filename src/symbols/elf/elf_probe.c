@@ -1,10 +1,10 @@
-#include "symbols/module_probe.h"
+#include "symbols/elf_symbols.h"
 
 #include "symbols/elf/symbol_table.h"
 
 #include <string.h>
 
-bool module_probe_has_build_id(int descriptor, const uint8_t *build_id, size_t size) {
+bool elf_probe_has_build_id(int descriptor, const uint8_t *build_id, size_t size) {
     ElfFile *file = elf_file_borrow(descriptor, NULL);
     bool matches = file && elf_file_has_build_id(file, build_id, size);
     elf_file_close(file);
@@ -96,7 +96,7 @@ static const char *allocator_by_messages(const ElfFile *file) {
     return allocator;
 }
 
-const char *module_probe_allocator(int descriptor) {
+const char *elf_probe_allocator(int descriptor) {
     ElfFile *file = elf_file_borrow(descriptor, NULL);
     if (!file)
         return NULL;

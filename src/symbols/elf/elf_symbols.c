@@ -1,4 +1,4 @@
-#include "symbols/symbol_file.h"
+#include "symbols/elf_symbols.h"
 
 #include "symbols/elf/debug_info.h"
 #include "symbols/elf/dwarf_names.h"
@@ -7,7 +7,7 @@
 
 #include <dwarf.h>
 
-struct SymbolFile {
+struct ElfSymbols {
     Places places;
     SymbolTable symbols;
     ElfFile *debug, *common; // both NULL if there is no DWARF, like `info`
@@ -26,7 +26,7 @@ static void read_symbols(SymbolTable *symbols, const ElfFile *module, const ElfF
 }
 
 // Closes the file unless it has DWARF, which is read only as it is needed.
-static void keep_if_dwarf(SymbolFile *file, ElfFile *candidate, const SymbolSearch *search) {
+static void keep_if_dwarf(ElfSymbols *file, ElfFile *candidate, const SymbolSearch *search) {
     if (!candidate || !elf_file_has_dwarf(candidate)) {
         elf_file_close(candidate);
         return;
@@ -36,10 +36,8 @@ static void keep_if_dwarf(SymbolFile *file, ElfFile *candidate, const SymbolSear
     file->info = debug_info_open(candidate, file->common, &file->places);
 }
 
-SymbolFile *symbol_file_open(const SymbolSource *source, const SymbolSearch *search, Error *error) {
-    static const SymbolSearch nowhere_else = {0};
-    search = search ? search : &nowhere_else;
-    SymbolFile *file = memory_zeroed(1, sizeof *file);
+ElfSymbols *elf_symbols_open(const SymbolSource *source, const SymbolSearch *search, Error *error) {
+    ElfSymbols *file = memory_zeroed(1, sizeof *file);
     file->places = places_make(source, search);
     bool saw_another;
     ElfFile *module = locate_module(&file->places, source, &saw_another), *debug = NULL;
@@ -50,7 +48,7 @@ SymbolFile *symbol_file_open(const SymbolSource *source, const SymbolSearch *sea
                   saw_another ? "the file has changed since the program ran"
                               : "the file is missing, unreadable or not in ELF format",
                   "the original or its debug file");
-        symbol_file_close(file);
+        elf_symbols_close(file);
         return NULL;
     }
     read_symbols(&file->symbols, module, debug);
@@ -59,14 +57,14 @@ SymbolFile *symbol_file_open(const SymbolSource *source, const SymbolSearch *sea
     return file;
 }
 
-static const char *symbol_name(SymbolFile *file, uint64_t address) {
+static const char *symbol_name(ElfSymbols *file, uint64_t address) {
     const char *symbol = symbol_table_find(&file->symbols, address);
     return symbol ? names_of_symbol(&file->names, symbol) : NULL;
 }
 
 // Where DWARF has no mangled name the symbol says more: it has the parameters of a static C++
 // function, and the public alias of a C one. The alias is at the start, not at a cold part.
-static const char *real_function_name(SymbolFile *file, DebugEntry *function, uint64_t address) {
+static const char *real_function_name(ElfSymbols *file, DebugEntry *function, uint64_t address) {
     const char *name = NULL;
     RangeWalk first = {.entry = function};
     if (!names_is_mangled(function) && entry_next_range(&first))
@@ -76,7 +74,7 @@ static const char *real_function_name(SymbolFile *file, DebugEntry *function, ui
     return name ? name : symbol_name(file, address);
 }
 
-size_t symbol_file_lookup(SymbolFile *file, uint64_t address, const SourceFrame **frames) {
+size_t elf_symbols_lookup(ElfSymbols *file, uint64_t address, const SourceFrame **frames) {
     DebugEntries *chain = &file->chain;
     LineTable *lines = file->info ? debug_info_at(file->info, address, chain) : NULL;
     SourceFrame frame = {0};
@@ -101,7 +99,7 @@ size_t symbol_file_lookup(SymbolFile *file, uint64_t address, const SourceFrame 
     return file->frames.count;
 }
 
-void symbol_file_close(SymbolFile *file) {
+void elf_symbols_close(ElfSymbols *file) {
     if (!file)
         return;
     debug_info_close(file->info);
