@@ -8,6 +8,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 HEAPTAPE = Path(os.environ.get("HEAPTAPE_BUILD", ROOT / "build")).resolve() / "heaptape"
+READER = os.environ.get("HEAPTAPE_READER", HEAPTAPE)  # tests/windows makes it heaptape.exe
 FORMATS = ["heaptrack", "massif", "pprof", "folded", "svg", "sqlite"]
 
 QUERIES = [
@@ -25,7 +26,7 @@ QUERIES = [
 
 def run(*arguments, **options):
     return subprocess.run(
-        [HEAPTAPE, *arguments], capture_output=True, encoding="utf-8", timeout=120, **options
+        [READER, *arguments], capture_output=True, encoding="utf-8", timeout=120, **options
     )
 
 
@@ -64,7 +65,7 @@ def parse_folded(text):
 
 
 def folded(path, *query):
-    return parse_folded(output_of(HEAPTAPE, "export", path, "--format", "folded", "-o-", *query))
+    return parse_folded(output_of(READER, "export", path, "--format", "folded", "-o-", *query))
 
 
 def heaptrack_totals(path):

@@ -146,6 +146,7 @@ def test_refusals_name_the_cause(save, data, words):
     assert words in refusal("report", save(data))
 
 
+@pytest.mark.posix
 def test_conversion_leaves_nothing_in_the_temporary_folder(save, tmp_path):
     path, scratch = save(sample(3)), tmp_path / "scratch"
     environment = {**os.environ, "TMPDIR": str(scratch)}

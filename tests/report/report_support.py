@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 HEAPTAPE = Path(os.environ.get("HEAPTAPE_BUILD", ROOT / "build")).resolve() / "heaptape"
+READER = os.environ.get("HEAPTAPE_READER", HEAPTAPE)  # tests/windows makes it heaptape.exe
 FLAGS = ["-O2", "-g", "-fno-builtin", "-fno-optimize-sibling-calls", "-pthread",
          f"-I{ROOT / 'include'}"]
 
@@ -32,7 +33,7 @@ class Command:
     def run(self, *arguments, stdout=subprocess.PIPE, **variables):
         environment = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
         return subprocess.run(
-            [HEAPTAPE, self.name, *arguments], stdout=stdout, stderr=subprocess.PIPE,
+            [READER, self.name, *arguments], stdout=stdout, stderr=subprocess.PIPE,
             encoding="utf-8", env={**environment, "LC_ALL": "C.UTF-8", **variables}, timeout=60,
         )
 

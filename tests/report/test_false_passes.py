@@ -53,6 +53,7 @@ def test_growth_of_a_process_that_ends_early(program):
     assert REPORT.data(tape, "--process", "disguised")["total"]["growth"] > 0
 
 
+@pytest.mark.posix
 def test_export_to_standard_output_keeps_what_is_there(program, tmp_path):
     log = tmp_path / "log"
     log.write_text("earlier\n")

@@ -15,13 +15,14 @@ from tape_reader import Tape
 
 HERE = Path(__file__).resolve().parent
 HEAPTAPE = Path(os.environ.get("HEAPTAPE_BUILD", HERE.parents[1] / "build")).resolve() / "heaptape"
+READER = os.environ.get("HEAPTAPE_READER", HEAPTAPE)  # tests/windows makes it heaptape.exe
 VERSION_1 = HERE / "version1.tape"
 SOURCE = "/tmp/sample/sample.c"
 
 
 def report(tape, *options):
     return json.loads(
-        subprocess.check_output([HEAPTAPE, "report", tape, "--format", "json", *options]))
+        subprocess.check_output([READER, "report", tape, "--format", "json", *options]))
 
 
 def calls(row):

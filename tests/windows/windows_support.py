@@ -112,7 +112,7 @@ def heaptape(*arguments, **options):
 
 def linux_heaptape(*arguments, **options):
     return subprocess.run([LINUX_HEAPTAPE, *arguments], env=environment(), capture_output=True,
-                          encoding="utf-8", timeout=TIMEOUT, **options)
+                          **{"encoding": "utf-8", "timeout": TIMEOUT, **options})
 
 
 def record(tape, *command, options=(), status=0, **settings):

@@ -26,7 +26,7 @@ static PSECURITY_DESCRIPTOR describe_private(void) {
     if (!find_user(GetCurrentProcess(), &user) ||
         !ConvertSidToStringSidA(user.token.User.Sid, &name))
         return NULL;
-    char *text = memory_format("D:P(A;;GA;;;%s)(A;;GA;;;BA)(A;;GA;;;SY)", name);
+    char *text = memory_format("D:P(A;;GA;;;%s)(A;;GA;;;BA)", name);
     PSECURITY_DESCRIPTOR made = NULL;
     ConvertStringSecurityDescriptorToSecurityDescriptorA(text, SDDL_REVISION_1, &made, NULL);
     free(text);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <windows.h>
 
-// Lets in only this process's user, the administrators and the system, and inherits nothing.
+// Lets in only this process's user and the administrators, and inherits nothing.
 // It is not to be freed. Gives NULL on failure.
 PSECURITY_DESCRIPTOR security_private(void);
 

@@ -108,7 +108,7 @@ bool pages_totals(uint32_t pid, PagesTotals *totals) {
     return true;
 }
 
-// A stack is an allocation whose lowest committed page is a guard.
+// A stack is what lies above a guard page in one allocation.
 bool pages_open(Pages *pages, uint32_t pid) {
     HANDLE process = open_pages(pid);
     if (!process)
@@ -117,8 +117,8 @@ bool pages_open(Pages *pages, uint32_t pid) {
     const void *allocation = NULL;
     bool is_stack = false;
     for (MEMORY_BASIC_INFORMATION region = {0}; next_region(process, &region);) {
-        if (region.AllocationBase != allocation)
-            is_stack = region.Protect & PAGE_GUARD;
+        is_stack =
+            (region.Protect & PAGE_GUARD) || (is_stack && region.AllocationBase == allocation);
         allocation = region.AllocationBase;
         PagesArea area = {(uintptr_t)region.BaseAddress,
                           (uintptr_t)region.BaseAddress + region.RegionSize,
