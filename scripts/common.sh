@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_PACKAGES=(
     gcc g++ make cmake=cmake pkg-config=pkg-config
     libzstd-dev zlib1g-dev libdw-dev libelf-dev libdeflate-dev liblzma-dev libdebuginfod-dev
-    libiberty-dev libpcre2-dev libsqlite3-dev libmicrohttpd-dev libdwarf-dev libcurl4-openssl-dev=curl-config
+    libiberty-dev libpcre2-dev libsqlite3-dev libmicrohttpd-dev libcurl4-openssl-dev=curl-config
 )
 
 # shellcheck disable=SC2034

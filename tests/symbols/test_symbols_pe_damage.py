@@ -13,7 +13,8 @@ ROUNDS = int(os.environ.get("HEAPTAPE_CORRUPTIONS", 150))
 SOURCES = ["base/*.c", "os/linux/file.c", "os/linux/path.c", "os/linux/draft.c", "os/linux/clock.c",
            "symbols/pe/*.c", "symbols/pdb/*.c", "symbols/linux/*.c", "symbols/windows/no_elf.c",
            "symbols/symbol_file.c", "symbols/module_probe.c", "symbols/range_index.c",
-           "symbols/demangle.c", "symbols/undecorate.c", "symbols/microsoft_names.c"]
+           "symbols/dwarf_lines.c", "symbols/demangle.c",
+           "symbols/undecorate.c", "symbols/microsoft_names.c"]
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def driver(tmp_path_factory):
     run("gcc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE",
         f"-I{source}", HERE.parent / "unit" / "symbols_driver.c",
         *(file for pattern in SOURCES for file in source.glob(pattern)),
-        "-liberty", "-ldwarf", "-o", program)
+        "-liberty", "-o", program)
     return program
 
 
@@ -91,6 +92,18 @@ def test_corrupt_modules(tmp_path, driver, width, kind):
         module.path.write_bytes(corrupt(original, chance.choice([*filter(None, spans)]), chance))
         answers.add(survives(driver, module, module.code[::len(module.code) // 400]))
     assert len(answers) > 3
+
+
+@pytest.mark.parametrize("width, flags", [(64, "-gdwarf-5"), (32, "-gdwarf-4")])
+def test_corrupt_dwarf(tmp_path, driver, width, flags):
+    module = build_with_mingw(tmp_path / "layers.exe", width,
+                              f"{flags} -nostdlib -Wl,--noinhibit-exec")
+    spans = [offsets for name, (_, offsets) in module.sections.items() if name.startswith(".debug")]
+    original, chance, answers = module.path.read_bytes(), random.Random(width), set()
+    for _ in range(ROUNDS):
+        module.path.write_bytes(corrupt(original, chance.choice(spans), chance))
+        answers.add(survives(driver, module))
+    assert len(answers) > 5
 
 
 def test_corrupt_symbols(tmp_path, driver):

@@ -122,11 +122,20 @@ static Unit *unit_at(DebugInfo *info, uint64_t address) {
     return range ? dwarf_store_unit(info->store, range->value) : NULL;
 }
 
+static Cursor load_lines(void *context, uint64_t offset, uint64_t size) {
+    return section_load(&((DebugInfo *)context)->lines, offset, size);
+}
+
+static const char *load_text(void *context, bool of_lines, uint64_t offset) {
+    DebugInfo *info = context;
+    return section_text(&info->sections.of[of_lines ? DEBUG_LINE_STR : DEBUG_STR], offset);
+}
+
 static void prepare(DebugInfo *info, Unit *unit) {
     LineSource source = {
-        .lines = &info->lines,
-        .line_strings = &info->sections.of[DEBUG_LINE_STR],
-        .strings = &info->sections.of[DEBUG_STR],
+        .load = load_lines,
+        .text = load_text,
+        .context = info,
         .offset = UINT64_MAX,
         .code = info->code,
     };

@@ -1,7 +1,7 @@
 // All the DWARF of one module: finds the unit for an address, and what that unit says about it.
 #pragma once
 
-#include "symbols/elf/dwarf_lines.h"
+#include "symbols/dwarf_lines.h"
 #include "symbols/elf/dwarf_scopes.h"
 #include "symbols/elf/places.h"
 

@@ -1,7 +1,7 @@
 #include "symbols/elf/dwarf_store.h"
 
+#include "symbols/dwarf_lines.h"
 #include "symbols/elf/dwarf_image.h"
-#include "symbols/elf/dwarf_lines.h"
 #include "symbols/elf/dwarf_scopes.h"
 
 #include <dwarf.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "symbols/elf/dwarf_bytes.h"
+#include "symbols/dwarf_bytes.h"
 #include "symbols/elf/section.h"
 
 #include <elfutils/libdw.h>

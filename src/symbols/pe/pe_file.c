@@ -34,13 +34,18 @@ Cursor pe_file_read(const PeFile *file, uint64_t offset, uint64_t size, Buffer *
     return bytes_of(buffer);
 }
 
-Cursor pe_file_read_address(const PeFile *file, uint32_t address, uint64_t size, Buffer *buffer) {
-    const PeSection *section = pe_file_section_at(file, address);
-    if (!section || address - section->address >= section->file_size)
+Cursor pe_file_read_section(const PeFile *file, const PeSection *section, uint64_t offset,
+                            uint64_t size, Buffer *buffer) {
+    if (!section || offset >= section->file_size)
         return pe_file_read(file, 0, 0, buffer);
-    uint64_t offset = address - section->address;
     return pe_file_read(file, section->file_offset + offset,
                         MIN_OF(size, section->file_size - offset), buffer);
+}
+
+Cursor pe_file_read_address(const PeFile *file, uint32_t address, uint64_t size, Buffer *buffer) {
+    const PeSection *section = pe_file_section_at(file, address);
+    return pe_file_read_section(file, section, section ? address - section->address : 0, size,
+                                buffer);
 }
 
 const PeSection *pe_file_section_at(const PeFile *file, uint32_t address) {

@@ -43,7 +43,10 @@ void pe_file_close(PeFile *file);
 const PeSection *pe_file_section_at(const PeFile *file, uint32_t address);
 const PeSection *pe_file_section_named(const PeFile *file, const char *name);
 
-// Both replace the buffer's contents with up to `size` bytes: fewer at the end of the file or the
+// These replace the buffer's contents with up to `size` bytes: fewer at the end of the file or the
 // section, and none if they cannot be read.
 Cursor pe_file_read(const PeFile *file, uint64_t offset, uint64_t size, Buffer *buffer);
+// `section` may be NULL.
+Cursor pe_file_read_section(const PeFile *file, const PeSection *section, uint64_t offset,
+                            uint64_t size, Buffer *buffer);
 Cursor pe_file_read_address(const PeFile *file, uint32_t address, uint64_t size, Buffer *buffer);

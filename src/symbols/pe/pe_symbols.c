@@ -1,6 +1,7 @@
 #include "symbols/pe/pe_symbols.h"
 
 #include "base/string_pool.h"
+#include "symbols/pe/dwarf_frames.h"
 #include "symbols/pe/extents.h"
 #include "symbols/pe/labels.h"
 #include "symbols/pe/locate.h"
@@ -12,6 +13,7 @@ struct PeSymbols {
     PeExtents extents;
     PeLabels symbols, exports;
     bool labels_read;
+    DwarfFrames *dwarf; // NULL if the module has none
     StringPool names;
     SourceFrames frames;
 };
@@ -38,6 +40,7 @@ PeSymbols *pe_symbols_open(const SymbolSource *source, const PeIdentity *identit
     file->files = files;
     file->is_x86 = files.module ? files.module->machine == PE_MACHINE_X86 : pdb_is_x86(files.pdb);
     file->extents.file = files.module;
+    file->dwarf = files.module ? dwarf_frames_open(files.module) : NULL;
     return file;
 }
 
@@ -83,11 +86,17 @@ static void describe(PeSymbols *file, uint32_t address) {
     SourceFrames *frames = &file->frames;
     if (file->files.pdb)
         pdb_lookup(file->files.pdb, address, frames);
+    bool whole_name =
+        frames->count > 0 || !file->dwarf || dwarf_frames_lookup(file->dwarf, address, frames);
     if (frames->count == 0)
         ARRAY_PUSH(*frames, (SourceFrame){0});
     SourceFrame *outermost = &frames->items[frames->count - 1];
-    if (!outermost->function)
-        outermost->function = symbol_name(file, address);
+    if (!outermost->function || !whole_name) {
+        // The symbol of a static C++ function has the parameters that its DWARF name lacks.
+        const char *symbol = symbol_name(file, address);
+        if (!outermost->function || (symbol && strchr(symbol, '(')))
+            outermost->function = symbol;
+    }
     if (frames->count == 1 && !outermost->function && !outermost->file)
         frames->count = 0;
 }
@@ -107,6 +116,7 @@ const char *pe_symbols_remark(const PeSymbols *file) {
 void pe_symbols_close(PeSymbols *file) {
     if (!file)
         return;
+    dwarf_frames_close(file->dwarf);
     pe_extents_free(&file->extents);
     pe_labels_free(&file->symbols);
     pe_labels_free(&file->exports);

@@ -1,8 +1,7 @@
-#include "symbols/elf/dwarf_lines.h"
+#include "symbols/dwarf_lines.h"
 
+#include "symbols/dwarf_codes.h"
 #include "symbols/range_index.h"
-
-#include <dwarf.h>
 
 typedef struct {
     const char *name;
@@ -61,8 +60,8 @@ static Field read_field(const LineTable *table, const LineSource *source, Cursor
         return (Field){.text = bytes_text(header)};
     case DW_FORM_line_strp:
     case DW_FORM_strp: {
-        Section *strings = form == DW_FORM_strp ? source->strings : source->line_strings;
-        return (Field){.text = section_text(strings, bytes_fixed(header, table->offset_size))};
+        uint64_t offset = bytes_fixed(header, table->offset_size);
+        return (Field){.text = source->text(source->context, form == DW_FORM_line_strp, offset)};
     }
     case DW_FORM_udata:
         return (Field){.number = cursor_varint(header)};
@@ -208,10 +207,10 @@ static CodeSpan run_sequence(const LineTable *table, Cursor *program, Rows *rows
 LineTable *line_table_read(const LineSource *source) {
     LineTable *table = memory_zeroed(1, sizeof *table);
     table->compiled_in = source->folder;
-    Cursor start = section_load(source->lines, source->offset, 12);
+    Cursor start = source->load(source->context, source->offset, 12);
     uint64_t length = bytes_length(&start, &table->offset_size);
     Cursor program =
-        section_load(source->lines, source->offset + (table->offset_size == 8 ? 12 : 4), length);
+        source->load(source->context, source->offset + (table->offset_size == 8 ? 12 : 4), length);
     if (start.failed || !read_header(table, source, &program))
         return table;
     while (cursor_left(&program) > 0) {
@@ -266,6 +265,8 @@ bool line_table_find(LineTable *table, uint64_t address, const char **file, uint
 static void append_path(Buffer *path, const char *text) {
     if (!text)
         return;
+    if (text[0] && text[1] == ':' && (text[2] == '/' || text[2] == '\\'))
+        path->size = 0; // it starts with a drive
     if (text[0] == '/') {
         path->size = 0;
         buffer_put(path, "/", 1);

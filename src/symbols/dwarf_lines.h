@@ -4,12 +4,15 @@
 // no longer be told from real ones. This one keeps sequences apart, and runs only those in use.
 #pragma once
 
-#include "symbols/elf/dwarf_bytes.h"
-#include "symbols/elf/section.h"
+#include "symbols/dwarf_bytes.h"
 
 typedef struct {
-    Section *lines, *line_strings, *strings;
-    uint64_t offset;    // in `lines`
+    // Gives a part of .debug_line. The last one that it gives must outlive the table.
+    Cursor (*load)(void *context, uint64_t offset, uint64_t size);
+    // Gives a text of .debug_line_str or else of .debug_str, which must outlive the table; or NULL.
+    const char *(*text)(void *context, bool of_lines, uint64_t offset);
+    void *context;
+    uint64_t offset;    // in .debug_line
     const char *folder; // where the compiler ran, or NULL; must outlive the table
     CodeSpan code;
 } LineSource;
