@@ -69,6 +69,8 @@ void console_end_progress(void) {
 bool console_finish_output(void) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return true;
-    console_say("cannot write to standard output: %s.", strerror(errno));
+    int cause = errno;
+    if (!os_terminal_reader_left())
+        console_say("cannot write to standard output: %s.", strerror(cause));
     return false;
 }

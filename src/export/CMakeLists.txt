@@ -6,7 +6,7 @@ file(READ svg_script.js script HEX)
 string(REGEX REPLACE "(..)" "0x\\1," script "${script}")
 file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/svg_script.inc CONTENT "${script}\n")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+heaptape_sources(sources)
 heaptape_module(export
   SOURCES ${sources} USES heaptape_query PkgConfig::SQLITE PkgConfig::ZSTD ZLIB::ZLIB)
 target_include_directories(heaptape_export PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

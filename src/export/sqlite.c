@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "export/export.h"
 #include "export/names.h"
+#include "export/sqlite_system.h"
 #include "query/blocks.h"
 #include "query/owners.h"
 #include "query/residence.h"
@@ -315,6 +316,7 @@ static void execute(Writer *writer, const char *statements) {
 
 static bool write_sqlite(Export *export, Error *error) {
     Writer writer = {.export = export, .catalog = export->catalog, .error = error};
+    sqlite_system_prepare();
     // SQLite may be built to take a name that starts with "file:" for a URI.
     const char *name = export->draft.temporary;
     char *path = memory_format("%s%s", strncmp(name, "file:", 5) == 0 ? "./" : "", name);

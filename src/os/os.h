@@ -26,6 +26,8 @@ void os_terminal_prepare(void);
 void os_terminal_say(const char *text);
 // Whether standard output shows more than ASCII, where no locale is set to tell.
 bool os_terminal_has_unicode(void);
+// After a failed write to standard output: whether its reader has left, which needs no message.
+bool os_terminal_reader_left(void);
 // The columns of the terminal behind `descriptor`, or 0 if it is no terminal.
 unsigned os_terminal_width(int descriptor);
 // Whether `descriptor` is a terminal that takes escape codes, with this process in its foreground.

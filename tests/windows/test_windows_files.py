@@ -1,15 +1,19 @@
 """Arguments, paths and outputs of heaptape.exe, and the zip that it comes in."""
 
 import gzip
+import os
 import re
 import shutil
+import signal
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from servant_support import eventually
 from windows_support import (BUILD, HEAPTAPE_EXE, ROOT, TARGETS, build, heaptape, linux_heaptape,
-                             report, run, windows_path)
+                             record, report, run, start, windows_path)
 
 TAPES = ROOT / "tests" / "tapes"
 TAPE = TAPES / "version1.tape"
@@ -81,6 +85,40 @@ def test_a_file_that_another_has_open_is_replaced(tmp_path):
                  TAPE, "--format", "folded", "--force", "-o", out)
     assert (result.returncode, result.stdout) == (0, "old"), result.stderr
     assert "churn" in out.read_text() and list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("format_name, number", [
+    ("svg", signal.SIGINT), ("sqlite", signal.SIGINT), ("svg", signal.SIGKILL)])
+def test_an_interrupted_export_leaves_nothing(tmp_path, format_name, number):
+    # A billion events, which the export will not get through.
+    head, body = (subprocess.check_output(["zstd"], input=data) for data in (
+        b"v 10500 3\ni 1 0\nt 1 0\na 8 1\n", b"+ 0\n- 0\n" * 500000))
+    source = tmp_path / "endless"
+    source.write_bytes(head + body * 1000)
+    with start(HEAPTAPE_EXE, "export", source, "--format", format_name, "-o", tmp_path / "out",
+               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        # The scratch file comes after the draft.
+        eventually(lambda: len(partial_files(process.pid)) == 2)
+        process.send_signal(number)
+    eventually(lambda: list(tmp_path.iterdir()) == [source])
+
+
+def partial_files(pid):
+    links = map(os.path.realpath, Path(f"/proc/{pid}/fd").iterdir())
+    return {link for link in links if link.endswith(".partial")}
+
+
+def test_a_reader_that_leaves_early_is_no_news():
+    result = run("cmd", "/c", HEAPTAPE_EXE, "report", TAPES / "version1-ring.tape", "--rows",
+                 "--top", "0", "|", "cmd", "/c", "echo", "left")
+    assert (result.stdout, result.stderr) == ("left\n", "")
+
+
+def test_a_plugin_can_be_rewritten_as_soon_as_it_is_unloaded(tmp_path, width):
+    plugin = build("rewrite_plugin.c", width, ["-shared", "-DPLUGIN"])
+    record(tmp_path / "a.tape", build("rewrite_plugin.c", width), plugin, tmp_path / "copy.dll")
+    [row] = report(tmp_path / "a.tape", "--size", "3003..3003", "--group-by", "function")["rows"]
+    assert (row["function"], row["count"]) == ("plugin_keep", 50)
 
 
 def test_scratch_files_go_to_the_chosen_folder_and_vanish(tmp_path):

@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from servant_support import KEPT_SIZE, eventually, kept, servant
-from windows_support import (HEAPTAPE_EXE, TIMEOUT, build, heaptape, linux_heaptape, report, start,
-                             windows_path)
+from windows_support import (HEAPTAPE_EXE, TIMEOUT, build, heaptape, linux_heaptape, report, run,
+                             start, windows_path)
 
 MIB = 1 << 20
 
@@ -76,6 +76,15 @@ def test_a_request_finds_its_recording_past_a_stopped_one(tmp_path):
         finally:
             first.recorder.send_signal(signal.SIGCONT)
     assert [len(report(program.tape)["marks"]) for program in (first, second)] == [0, 1]
+
+
+def test_an_asker_out_of_reach_hands_its_file_over(tmp_path):
+    with servant(tmp_path / "a.tape", 64) as program:
+        program.tell("keep", 6)
+        line = f'"{windows_path(HEAPTAPE_EXE)}" snapshot {program.pid} -o given.tape'
+        result = run(build("sealed.c"), line, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+    assert kept(tmp_path / "given.tape") == 6
 
 
 def test_a_process_that_is_not_recorded_is_named():

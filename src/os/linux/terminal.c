@@ -16,6 +16,11 @@ bool os_terminal_has_unicode(void) {
     return false;
 }
 
+// SIGPIPE would have ended the process, unless the user wants to hear of it.
+bool os_terminal_reader_left(void) {
+    return false;
+}
+
 unsigned os_terminal_width(int descriptor) {
     struct winsize size;
     if (ioctl(descriptor, TIOCGWINSZ, &size) != 0)

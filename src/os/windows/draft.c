@@ -97,8 +97,8 @@ static bool begin_in_place(OsDraft *draft, const char *path, unsigned flags) {
     return draft->descriptor >= 0;
 }
 
-// SQLite opens a named draft, and could not while a handle has the right to delete it. It takes
-// the path as it is, so that must be the system's form of it.
+// SQLite opens a named draft, and could not once that is marked for deletion. It takes the path as
+// it is, so that must be the system's form of it.
 static bool create_temporary(OsDraft *draft, bool is_named) {
     char *name = replacement_name_beside(draft->target);
     wchar_t *whole = wide_from_path(name);

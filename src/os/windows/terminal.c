@@ -78,6 +78,10 @@ bool os_terminal_has_unicode(void) {
     return is_console(OUTPUT_DESCRIPTOR) && getenv("WT_SESSION");
 }
 
+bool os_terminal_reader_left(void) {
+    return GetFileType(handles_of(OUTPUT_DESCRIPTOR)) == FILE_TYPE_PIPE;
+}
+
 // As UTF-16, which a console shows rightly whatever its code page.
 void os_terminal_say(const char *text) {
     if (!is_console(ERROR_DESCRIPTOR)) {

@@ -1,11 +1,17 @@
 #include "record/module_file.h"
 
+#include "os/draft.h"
 #include "os/os.h"
 #include "os/windows/handles.h"
 #include "os/windows/wide.h"
 #include "symbols/module_probe.h"
 
 #include <string.h>
+
+enum {
+    LARGEST_COPY = 64 << 20,
+    COPIED_AT_ONCE = 1 << 20
+};
 
 // All processes see the same files.
 void module_file_hold_mounts(HeldMounts *held, uint32_t pid) {
@@ -37,18 +43,24 @@ static bool try_file(SymbolSource *source, const char *path) {
     return true;
 }
 
+// Returns the rest of the path, from its backslash on, or NULL if it lies elsewhere.
+static const char *within(const char *path, const wchar_t *folder) {
+    char *start = wide_to_text(folder);
+    size_t length = strlen(start);
+    bool inside = length > 0 && _strnicmp(path, start, length) == 0 && path[length] == '\\';
+    free(start);
+    return inside ? path + length : NULL;
+}
+
 // What a 32-bit program knows as System32 is SysWOW64 to us. Returns a new string, or NULL.
 static char *redirect(const char *path) {
     wchar_t native[MAX_PATH] = L"", narrow[MAX_PATH] = L"";
-    if (!GetSystemDirectoryW(native, MAX_PATH) || !GetSystemWow64DirectoryW(narrow, MAX_PATH))
+    GetSystemDirectoryW(native, MAX_PATH);
+    const char *rest = within(path, native);
+    if (!rest || !GetSystemWow64DirectoryW(narrow, MAX_PATH))
         return NULL;
-    char *from = wide_to_text(native), *to = wide_to_text(narrow);
-    size_t length = strlen(from);
-    char *redirected = _strnicmp(path, from, length) == 0 && path[length] == '\\'
-                           ? memory_format("%s%s", to, path + length)
-                           : NULL;
-    free(from);
-    free(to);
+    char *folder = wide_to_text(narrow), *redirected = memory_format("%s%s", folder, rest);
+    free(folder);
     return redirected;
 }
 
@@ -62,6 +74,33 @@ static bool is_narrow(uint32_t pid) {
     return narrow;
 }
 
+static bool is_of_system(const char *path) {
+    wchar_t folder[MAX_PATH] = L"";
+    GetSystemWindowsDirectoryW(folder, MAX_PATH);
+    const char *rest = within(path, folder);
+    return rest && _strnicmp(rest, "\\Temp\\", 6) != 0;
+}
+
+// However it is shared, an open file fails those who ask to have it alone, and a program may do so
+// the moment that a plugin is unloaded or a child has ended. The program waits for this copy.
+static void swap_for_copy(SymbolSource *source) {
+    int writer, reader;
+    if (source->descriptor < 0 || source->file_size > LARGEST_COPY || is_of_system(source->path) ||
+        !os_scratch_open(&writer, &reader))
+        return;
+    char *bytes = memory_resize(NULL, COPIED_AT_ONCE, 1);
+    bool sound = true;
+    for (uint64_t done = 0; sound && done < source->file_size; done += COPIED_AT_ONCE) {
+        size_t size = (size_t)MIN_OF(source->file_size - done, COPIED_AT_ONCE);
+        sound = os_file_read(source->descriptor, done, bytes, size) &&
+                os_file_write(writer, bytes, size);
+    }
+    free(bytes);
+    os_file_close(writer);
+    os_file_close(sound ? source->descriptor : reader);
+    source->descriptor = sound ? reader : source->descriptor;
+}
+
 void module_file_open(uint32_t pid, const WireModule *module, const char *name,
                       SymbolSource *source) {
     (void)name;
@@ -71,9 +110,10 @@ void module_file_open(uint32_t pid, const WireModule *module, const char *name,
     if (!other || !try_file(source, other))
         try_file(source, source->path);
     free(other);
+    swap_for_copy(source);
 }
 
-// However it is shared, an open file keeps its folder from being renamed.
+// A module that is no longer in use is let go at once, with its PDB.
 bool module_file_pins_mount(int descriptor) {
     return descriptor >= 0;
 }
