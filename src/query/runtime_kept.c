@@ -76,7 +76,8 @@ static uint8_t judge_on_windows(const TapeCatalog *catalog, const TapeFrame *fra
     for (uint32_t index = 0; index < frame->symbol_count; index++) {
         const TapeSymbol *symbol = &catalog->symbols.items[frame->first_symbol + index];
         const char *function = symbol->function ? symbol->function : "";
-        if (strstr(function, "_sub_I_eh_alloc"))
+        // libstdc++'s pool for exceptions, under either of its names.
+        if (strstr(function, "_sub_I_eh_alloc") || strstr(function, "_sub_I__ZN9__gnu_cxx9__freeres"))
             return RUNTIME_KEEPING;
         if (serves_program(function) || !(runtime || windows_kept_is_linked_runtime(symbol)))
             return PROGRAM;

@@ -49,7 +49,7 @@ static const char *const keeping_functions[] = {
     "TlsAlloc", "TlsSetValue", "emutls_get_address", "w64_mingwthr_add_key_dtor", "pthread_once",
     "pthread_self", "pthread_key_create", "pthread_setspecific", "onexit", "dllonexit",
     "register_onexit_function", "crt_atexit", "tlregdtor", "cxa_thread_atexit", "cxa_get_globals",
-    "GLOBAL__sub_I_eh_alloc", "SetConsoleCtrlHandler", "GOMP_parallel", "vcomp_fork"};
+    "SetConsoleCtrlHandler", "GOMP_parallel", "vcomp_fork"};
 // clang-format on
 
 static bool begins_with_any(const char *text, const char *const *prefixes, size_t count,

@@ -55,6 +55,7 @@ static const char libraries[] =
     "stdext::*|__std_*|ATL::CSimpleStringT<*|ATL::CStringT<*|ATL::CAtlArray<*|ATL::CAtlPlex::*|"
     "_bstr_t::*|mainCRTStartup|wmainCRTStartup|WinMainCRTStartup|wWinMainCRTStartup|"
     "__tmainCRTStartup|__scrt_*|invoke_main|__acrt_*|__vcrt_*|__crt_*|_initterm*|__emutls_*|"
+    "__do_global_ctors|_GLOBAL__sub_I__ZN9__gnu_cxx*|"
     "boost::container::*|boost::unordered::*|absl::container_internal::*|"
     "llvm::SmallVector*|llvm::SmallPtrSet*|llvm::DenseMap*|llvm::SmallDenseMap<*|llvm::StringMap*|"
     "llvm::detail::DenseSetImpl<*|llvm::FoldingSet*|llvm::SetVector<*|llvm::MapVector<*|"

@@ -59,7 +59,7 @@ def calls_at(scope, offset):
 
 
 def inlined_calls(module, addresses):
-    """For each address its calls, innermost first. Names lack scopes, and long ones end in '...'."""
+    """Each address's calls, innermost first. Names lack scopes, and long ones are cut."""
     functions = read_functions(module.pdb)
     starts = [module.code.start + function.start for function in functions]
     places = [bisect.bisect_right(starts, address) - 1 for address in addresses]

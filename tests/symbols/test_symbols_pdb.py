@@ -119,8 +119,9 @@ def test_block_sizes_scattered_blocks_and_far_offsets(tmp_path, block, hole):
 
 def test_only_the_needed_parts_are_read(tmp_path):
     source = tmp_path / "bulk.c"
-    source.write_text("".join(f"struct s{n} {{ int a; }}; int f{n}(struct s{n} *s) {{ return s->a; }}\n"
-                              for n in range(8000)))
+    source.write_text("".join(
+        f"struct s{n} {{ int a; }}; int f{n}(struct s{n} *s) {{ return s->a; }}\n"
+        for n in range(8000)))
     run("clang", "--target=x86_64-pc-windows-msvc", "-g", "-gcodeview", "-c", source, "-o",
         tmp_path / "bulk.obj")
     module = build_depot(tmp_path, link_flags=str(tmp_path / "bulk.obj"))

@@ -107,7 +107,8 @@ def test_corrupt_dwarf(tmp_path, driver, width, flags):
 
 
 def test_corrupt_symbols(tmp_path, driver):
-    symbols = re.findall(r"\?\S+", run("llvm-readobj", "--coff-exports", build_depot(tmp_path).path))
+    exports = run("llvm-readobj", "--coff-exports", build_depot(tmp_path).path)
+    symbols = re.findall(r"\?\S+", exports)
     chance, lines = random.Random(1), []
     for _ in range(200 * ROUNDS):
         one, other = chance.choices(symbols, k=2)

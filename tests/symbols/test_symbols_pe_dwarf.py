@@ -49,6 +49,6 @@ def test_clang(tmp_path, version):
 
 
 def test_paths_of_a_build_on_windows(tmp_path):
-    module = build_with_mingw(tmp_path / "layers.exe", flags=f"-fdebug-prefix-map={PROGRAMS}=C:/src")
+    module = build_with_mingw(tmp_path / "layers.exe", 64, f"-fdebug-prefix-map={PROGRAMS}=C:/src")
     assert {frame.file for frames in module.lookup() for frame in frames
             if frame.function == "inner"} == {"C:/src/inner.h"}

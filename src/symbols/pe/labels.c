@@ -23,20 +23,54 @@ static size_t symbol_name(PeLabels *labels, Cursor symbol, size_t strings_size) 
     return offset;
 }
 
+// From the most telling to the least.
+typedef enum {
+    KIND_FUNCTION,
+    KIND_LABEL, // as in assembly code
+    KIND_PIECE, // an object file's section
+    KIND_OTHER
+} Kind;
+
 // | name: 8 | offset | section: 2 | type: 2 | class: 1 | count of further records: 1 |
+static Kind kind_of(Cursor symbol) {
+    uint8_t class = symbol.next[16];
+    if (class != CLASS_EXTERNAL && class != CLASS_STATIC)
+        return KIND_OTHER;
+    if (bytes_16_at(symbol, 14) == TYPE_FUNCTION)
+        return KIND_FUNCTION;
+    return class == CLASS_EXTERNAL ? KIND_LABEL : symbol.next[17] > 0 ? KIND_PIECE : KIND_OTHER;
+}
+
+// Libraries such as libstdc++ have lost their local symbols, but have a section for each function.
+// Returns the function's part of the name, which is empty for other sections: they only end the
+// function before them.
+static size_t function_in_piece(PeLabels *labels, const PeFile *file, size_t name) {
+    static const char *const prefixes[] = {".text$", ".text.startup.", ".text.unlikely."};
+    char *text = (char *)labels->names.bytes + name;
+    for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
+        size_t length = strlen(prefixes[index]);
+        if (strncmp(text, prefixes[index], length) != 0 || text[length] != '_')
+            continue;
+        if (file->machine == PE_MACHINE_X86)
+            text[--length] = '_'; // as all symbols have there
+        return name + length;
+    }
+    return name + strlen(text);
+}
+
 static void add_symbols(PeLabels *labels, const PeFile *file, Cursor table, size_t strings_size,
-                        bool functions) {
+                        Kind kind) {
     while (cursor_left(&table) >= PE_SYMBOL_SIZE) {
         Cursor symbol = cursor_take(&table, PE_SYMBOL_SIZE);
-        cursor_take(&table, (uint64_t)PE_SYMBOL_SIZE * symbol.next[17]);
+        Cursor further = cursor_take(&table, (uint64_t)PE_SYMBOL_SIZE * symbol.next[17]);
         size_t section = bytes_16_at(symbol, 12) - (size_t)1;
-        uint8_t class = symbol.next[16];
         if (section >= file->sections.count || !file->sections.items[section].is_code ||
-            (bytes_16_at(symbol, 14) == TYPE_FUNCTION) != functions ||
-            (class != CLASS_EXTERNAL && !(functions && class == CLASS_STATIC)))
+            kind_of(symbol) != kind || (kind == KIND_PIECE && bytes_32(&further) == 0))
             continue;
         size_t name = symbol_name(labels, symbol, strings_size);
-        if (labels->names.bytes[name] != '.' && labels->names.bytes[name] != '\0')
+        if (kind == KIND_PIECE)
+            name = function_in_piece(labels, file, name);
+        if (labels->names.bytes[name] != '.')
             add(labels, (uint64_t)file->sections.items[section].address + bytes_32_at(symbol, 8),
                 name);
     }
@@ -53,9 +87,9 @@ void pe_labels_read_symbols(PeLabels *labels, const PeFile *file) {
     buffer_put(&labels->names, "", 1);
     Buffer buffer = {0};
     Cursor table = pe_file_read(file, file->symbols_offset, size, &buffer);
-    // The first at an address wins, and assembly code has labels without a type.
-    add_symbols(labels, file, table, strings_size, true);
-    add_symbols(labels, file, table, strings_size, false);
+    // The first at an address wins.
+    for (Kind kind = KIND_FUNCTION; kind < KIND_OTHER; kind++)
+        add_symbols(labels, file, table, strings_size, kind);
     buffer_free(&buffer);
 }
 
