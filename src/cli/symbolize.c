@@ -127,13 +127,15 @@ static void tell_gain(const TapeModule *module, const ModuleOutcome *outcome) {
 }
 
 static void tell_lack(const TapeModule *module, const ModuleOutcome *outcome) {
+    if (outcome->remark && outcome->located < outcome->frames) {
+        console_say("%s lacks its PDB: %s", module->path, outcome->remark);
+        return;
+    }
     if (outcome->frames == 0 || outcome->located > 0)
         return;
     size_t unnamed = outcome->frames - outcome->named;
     if (outcome->named == 0 && outcome->failure)
         console_say("%s", outcome->failure);
-    else if (outcome->remark)
-        console_say("%s has no lines: %s", module->path, outcome->remark);
     else if (unnamed == 0)
         console_say("%s has function names but no lines. Its debug information was not found.",
                     module->path);

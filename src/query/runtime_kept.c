@@ -77,7 +77,8 @@ static uint8_t judge_on_windows(const TapeCatalog *catalog, const TapeFrame *fra
         const TapeSymbol *symbol = &catalog->symbols.items[frame->first_symbol + index];
         const char *function = symbol->function ? symbol->function : "";
         // libstdc++'s pool for exceptions, under either of its names.
-        if (strstr(function, "_sub_I_eh_alloc") || strstr(function, "_sub_I__ZN9__gnu_cxx9__freeres"))
+        if (strstr(function, "_sub_I_eh_alloc") ||
+            strstr(function, "_sub_I__ZN9__gnu_cxx9__freeres"))
             return RUNTIME_KEEPING;
         if (serves_program(function) || !(runtime || windows_kept_is_linked_runtime(symbol)))
             return PROGRAM;

@@ -23,14 +23,14 @@ static const char *const runtime_folders[] = {
 // For a runtime that has names but no files. These count only after an underscore.
 static const char *const linked_functions[] = {
     "malloc_", "calloc_", "realloc_", "recalloc", "acrt_", "vcrt_", "crt_", "emutls_",
-    "w64_mingwthr_", "Balloc_D2A"};
+    "w64_mingwthr_", "Balloc_D2A", "tmainCRTStartup", "mingw_TLScallback"};
 
 static const char *const keeping_functions[] = {
     // The loader, with all that the system's DLLs set up when it calls them.
     "Ldr", "LoadLibrary", "ResolveDelayLoaded", "RtlRunOnceExecuteOnce", "InitOnceExecuteOnce",
     // The start of a program.
     "getmainargs", "wgetmainargs", "configure_narrow_argv", "configure_wide_argv", "acrt_initialize",
-    "vcrt_initialize", "initialize_narrow_env", "initialize_wide_env", "duplicate_ppstrings",
+    "vcrt_initialize", "initialize_narrow_env", "initialize_wide_env", "tmainCRTStartup",
     "get_initial_", "p___argv", "p___wargv", "p__environ", "p__wenviron", "scrt_initialize_",
     // Streams. The runtimes keep a closed FILE for the next fopen, so an open one looks the same.
     "acrt_stdio_", "acrt_lowio_", "stdio_common_vf", "getbuf", "flsbuf", "filbuf", "lock_file",
@@ -49,7 +49,7 @@ static const char *const keeping_functions[] = {
     "TlsAlloc", "TlsSetValue", "emutls_get_address", "w64_mingwthr_add_key_dtor", "pthread_once",
     "pthread_self", "pthread_key_create", "pthread_setspecific", "onexit", "dllonexit",
     "register_onexit_function", "crt_atexit", "tlregdtor", "cxa_thread_atexit", "cxa_get_globals",
-    "SetConsoleCtrlHandler", "GOMP_parallel", "vcomp_fork"};
+    "mingw_TLScallback", "SetConsoleCtrlHandler", "GOMP_parallel", "vcomp_fork"};
 // clang-format on
 
 static bool begins_with_any(const char *text, const char *const *prefixes, size_t count,

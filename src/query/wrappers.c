@@ -55,7 +55,7 @@ static const char libraries[] =
     "stdext::*|__std_*|ATL::CSimpleStringT<*|ATL::CStringT<*|ATL::CAtlArray<*|ATL::CAtlPlex::*|"
     "_bstr_t::*|mainCRTStartup|wmainCRTStartup|WinMainCRTStartup|wWinMainCRTStartup|"
     "__tmainCRTStartup|__scrt_*|invoke_main|__acrt_*|__vcrt_*|__crt_*|_initterm*|__emutls_*|"
-    "__do_global_ctors|_GLOBAL__sub_I__ZN9__gnu_cxx*|"
+    "__do_global_ctors|__dyn_tls_init|__mingw_TLScallback|_GLOBAL__sub_I__ZN9__gnu_cxx*|"
     "boost::container::*|boost::unordered::*|absl::container_internal::*|"
     "llvm::SmallVector*|llvm::SmallPtrSet*|llvm::DenseMap*|llvm::SmallDenseMap<*|llvm::StringMap*|"
     "llvm::detail::DenseSetImpl<*|llvm::FoldingSet*|llvm::SetVector<*|llvm::MapVector<*|"
@@ -71,6 +71,8 @@ static const char library_modules[] =
     "jemalloc*|wow64*|";
 
 // In lower case, and with forward slashes.
+static const char system_folders[] =
+    "*:/windows/system32/*|*:/windows/syswow64/*|*:/windows/winsxs/*|";
 static const char library_files[] =
     "*/include/c++/*|/rustc/*|/rust/deps/*|*library/alloc/src/*|*library/core/src/*|"
     "*library/std/src/*|*/vc/tools/msvc/*|*/vc/include/*|*/vctools/crt/*|*minkernel/crts/*|"
@@ -228,5 +230,6 @@ bool wrappers_is_library_file(const char *path) {
 }
 
 bool wrappers_is_library_module(const char *path) {
-    return path_listed(library_modules, text_base_name(path));
+    return path_listed(library_modules, text_base_name(path)) ||
+           (path_listed(system_folders, path) && path_listed("*.dll|", path));
 }
