@@ -52,3 +52,21 @@ def test_paths_of_a_build_on_windows(tmp_path):
     module = build_with_mingw(tmp_path / "layers.exe", 64, f"-fdebug-prefix-map={PROGRAMS}=C:/src")
     assert {frame.file for frames in module.lookup() for frame in frames
             if frame.function == "inner"} == {"C:/src/inner.h"}
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_unstripped_copy_serves_for_a_stripped_program(tmp_path, width):
+    (tmp_path / "debug").mkdir()
+    full = build_with_mingw(tmp_path / "debug" / "layers.exe", width, "-Wl,--build-id")
+    run(f"{MACHINES[width]}-w64-mingw32-strip", full.path, "-o", tmp_path / "layers.exe")
+    stripped = Module(tmp_path / "layers.exe")
+    assert stripped.size != full.size and not any(stripped.lookup())
+    assert INLINED in stripped.lookup(directory=tmp_path / "debug")
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_local_functions_of_libstdcxx_are_named_by_their_sections(tmp_path, width):
+    module = build_with_mingw(tmp_path / "shop.exe", width, "-static", [PROGRAMS / "shop.cpp"])
+    found = names(module.lookup(module.code[::8]))
+    assert "_GLOBAL__sub_I__ZN9__gnu_cxx9__freeresEv" in found
+    assert "(anonymous namespace)::pool::free(void*)" in found

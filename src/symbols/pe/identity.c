@@ -23,10 +23,18 @@ bool pe_identity_decode(PeIdentity *identity, const uint8_t *build_id, size_t si
     return true;
 }
 
+static bool same_pdb(const PeIdentity *one, const PeIdentity *other) {
+    return one->has_pdb == other->has_pdb && one->pdb.age == other->pdb.age &&
+           memcmp(one->pdb.guid, other->pdb.guid, sizeof one->pdb.guid) == 0;
+}
+
 bool pe_identity_equal(const PeIdentity *one, const PeIdentity *other) {
     return one->time_stamp == other->time_stamp && one->image_size == other->image_size &&
-           one->has_pdb == other->has_pdb && one->pdb.age == other->pdb.age &&
-           memcmp(one->pdb.guid, other->pdb.guid, sizeof one->pdb.guid) == 0;
+           same_pdb(one, other);
+}
+
+bool pe_identity_same_code(const PeIdentity *one, const PeIdentity *other) {
+    return one->has_pdb ? same_pdb(one, other) : pe_identity_equal(one, other);
 }
 
 StoreKey pe_identity_module_key(const PeIdentity *identity) {

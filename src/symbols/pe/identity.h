@@ -14,6 +14,8 @@ typedef struct {
 // Returns false for the build id of another kind of module.
 bool pe_identity_decode(PeIdentity *identity, const uint8_t *build_id, size_t size);
 bool pe_identity_equal(const PeIdentity *one, const PeIdentity *other);
+// Also true for a copy that was stripped, which changes all but the GUID and the age.
+bool pe_identity_same_code(const PeIdentity *one, const PeIdentity *other);
 
 // The folder that holds a file in a symbol store, under one that has the file's name.
 typedef struct {

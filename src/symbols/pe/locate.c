@@ -36,7 +36,7 @@ static bool take_module(Locator *locator, int descriptor) {
     if (descriptor < 0)
         return false;
     PeFile *module = pe_file_open(descriptor);
-    if (module && pe_identity_equal(&module->identity, locator->identity)) {
+    if (module && pe_identity_same_code(&module->identity, locator->identity)) {
         locator->files.module = module;
         locator->files.module_descriptor = descriptor;
         return true;
