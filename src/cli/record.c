@@ -44,7 +44,7 @@ static void show_symbolizing(uint64_t done, uint64_t all) {
 static void say_finished(const RecordOptions *options, const char *path,
                          const RecordTotals *totals) {
     if (options->verify_stacks)
-        console_say("compared %" PRIu64 " stacks with libgcc's: %" PRIu64 " differ.",
+        console_say("compared %" PRIu64 " stacks with the system's: %" PRIu64 " differ.",
                     totals->stacks_verified, totals->stacks_different);
     console_say("recorded %s%s %s%s of %s process%s in %s, with a peak of %s.%s", about(options),
                 units_count(totals->allocations).text, noun(options),

@@ -69,8 +69,8 @@ static const Option option_list[] = {
                "Offer the live heap at /debug/pprof/heap, by default on\n"
                "127.0.0.1. Port 0 picks a free one."},
     [VERIFY_STACKS] = {"--verify-stacks", 0, NULL,
-                       "Compare every stack with libgcc's. This is a slow test of\n"
-                       "heaptape itself."}};
+                       "Compare every stack with the system's. This is a slow test\n"
+                       "of heaptape itself."}};
 
 static const OptionTable option_table = {
     "record",

@@ -166,7 +166,7 @@ def record_as_bare(*command, flags=(), status=0, **options):
 def record_verified(*command, **options):
     """Records a command whole. Each of its stacks must be the one that libgcc finds."""
     tape = record_as_bare(*command, flags=["--verify-stacks"], **options)
-    verdict = re.search(r"compared (\d+) stacks with libgcc's: (\d+) differ", tape.result.err)
+    verdict = re.search(r"compared (\d+) stacks with the system's: (\d+) differ", tape.result.err)
     assert verdict, tape.result.err
     # What is left of a mapping has no stack of its own to compare.
     of_mappings = int(verdict[1]) - tape.data["total"]["count"]

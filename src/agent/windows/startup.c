@@ -76,11 +76,10 @@ static void join(Welcome *welcome, bool running) {
         connection_decline(welcome);
         welcome->answer = usable ? WELCOME_TAKEN : WELCOME_NO_MEMORY;
     } else {
-        // A thread that was made for the attach is heaptape's to its end.
         WindowsLocal *local = locals_find();
-        locals_enter_agent(local);
+        DWORD last_error = locals_enter_agent(local);
         welcome->answer = answer(welcome, running);
-        local->in_agent = running;
+        locals_leave_agent(local, last_error);
         session_process.attaching = false;
     }
 }

@@ -11,6 +11,7 @@ enum {
     RIGHTS = PROCESS_CREATE_THREAD | PROCESS_DUP_HANDLE | PROCESS_QUERY_INFORMATION |
              PROCESS_VM_OPERATION | PROCESS_VM_READ | PROCESS_VM_WRITE | SYNCHRONIZE,
     LONGEST_PATH = 32768,
+    PAGE = 4096,
     PROTECTION_LEVEL_INFORMATION = 7
 };
 
@@ -132,17 +133,25 @@ bool target_write(const Target *target, uint64_t address, const void *bytes, siz
     return WriteProcessMemory(target->process, (void *)address, bytes, size, NULL);
 }
 
-static bool read_environment(const Target *target, size_t word, uint64_t *value) {
+// A 32-bit process has a second block. ProcessWow64Information is promised only to be nonzero,
+// but is that block's address where it is one at all. Otherwise the block is on the next page.
+static uint64_t find_environment(const Target *target) {
     PROCESS_BASIC_INFORMATION basics = {0};
-    NTSTATUS status = target->is_32_bit
-                          ? NtQueryInformationProcess(target->process, ProcessWow64Information,
-                                                      &basics.PebBaseAddress, sizeof(void *), NULL)
-                          : NtQueryInformationProcess(target->process, ProcessBasicInformation,
-                                                      &basics, sizeof basics, NULL);
+    ULONG_PTR narrow = 0;
+    if (!NT_SUCCESS(NtQueryInformationProcess(target->process, ProcessBasicInformation, &basics,
+                                              sizeof basics, NULL)))
+        return 0;
+    if (!target->is_32_bit)
+        return (uintptr_t)basics.PebBaseAddress;
+    NtQueryInformationProcess(target->process, ProcessWow64Information, &narrow, sizeof narrow,
+                              NULL);
+    return narrow >= PAGE ? narrow : (uintptr_t)basics.PebBaseAddress + PAGE;
+}
+
+static bool read_environment(const Target *target, size_t word, uint64_t *value) {
     size_t size = target->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
     *value = 0;
-    return NT_SUCCESS(status) &&
-           target_read(target, (uintptr_t)basics.PebBaseAddress + word * size, value, size);
+    return target_read(target, find_environment(target) + word * size, value, size);
 }
 
 bool target_has_started(const Target *target) {
