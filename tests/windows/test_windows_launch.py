@@ -112,7 +112,7 @@ def test_stacks_are_the_systems(tape, width, flags):
     functions = ["with_alloca", "with_large_frame", "with_aligned_frame", "thrower", "deep"]
     if width == 64:
         functions += ["with_home_space", "with_other_register", "with_chain", "in_handler"]
-        assert [row["count"] for _, row in stacks(tape, "with_generated")] == [1, 1]
+        assert sum("allocate" in names for names, _ in stacks(tape, "with_generated")) == 2
         assert sum(row["count"] for _, row in stacks(tape, "allocate")
                    if row["stack_unfinished"] and row["stack"][-1]["module"] is None) == 2
     for function in functions:
@@ -123,9 +123,10 @@ def test_stacks_are_the_systems(tape, width, flags):
     assert total(tape, "in_fiber") == total(tape, "in_thread") == (1, 64)
 
 
-def test_a_32_bit_stack_without_frame_pointers_is_marked_or_short_but_counted(tape):
-    record_whole(tape, build("five_leaks.c", 32, ["-fomit-frame-pointer"]))
-    assert leaked(tape, "leak") == (5, 25 * MEBIBYTE)
+def test_32_bit_callers_of_small_functions_without_frame_pointers(tape):
+    program = build("hard_stacks.cpp", 32, ["-fomit-frame-pointer"])
+    assert_stacks_agree(record_whole(tape, program, options=["--verify-stacks"]))
+    assert [names.count("recurse") for names, _ in stacks(tape, "deep")] == [5001]
 
 
 def test_threads_that_free_each_others_blocks(tape, width):

@@ -3,6 +3,7 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
 file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c inline/windows/*.c unwind/unwind.c)
 file(GLOB sources64 CONFIGURE_DEPENDS ${here}/x64/*.c ${here}/x64/*.S unwind/rules.c)
+set(sources32 ${here}/x86/epilogue.c ${here}/x86/frames.c)
 list(APPEND sources ${portable_sources} ${here}/agent.def)
 set(agent_link_options -nostdlib -Wl,--dynamicbase,--nxcompat,--enable-stdcall-fixup)
 
@@ -30,8 +31,8 @@ set(helper_sources ${here}/x86/attach_helper.c ${PROJECT_SOURCE_DIR}/src/wire/wi
 
 add_custom_command(OUTPUT ${agent32}
   COMMAND ${cc32} ${agent_options} -fno-omit-frame-pointer -shared ${agent_link_options}
-          -Wl,--entry=_heaptape_entry@12 -o ${agent32} ${sources} ${here}/x86/frames.c -lgcc -lkernel32
-  DEPENDS ${sources} ${here}/x86/frames.c ${headers} COMMAND_EXPAND_LISTS VERBATIM)
+          -Wl,--entry=_heaptape_entry@12 -o ${agent32} ${sources} ${sources32} -lgcc -lkernel32
+  DEPENDS ${sources} ${sources32} ${headers} COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_command(OUTPUT ${helper32}
   COMMAND ${cc32} -municode -s -Wl,--large-address-aware -o ${helper32} ${helper_sources}
   DEPENDS ${helper_sources} ${headers} COMMAND_EXPAND_LISTS VERBATIM)

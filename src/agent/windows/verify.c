@@ -16,12 +16,16 @@ static bool agrees(const Unwinder *unwinder, void *const *theirs, size_t count) 
             ours--;
         if (code_range_holds(&modules_agent, ip))
             continue;
+        // In 32-bit code, the system skips the callers of functions without a frame pointer.
+        while (sizeof ip == 4 && ours > unwinder->frames + 1 && ours->ip != ip)
+            ours--;
         if (ours == unwinder->frames || ours->ip <= WIRE_FRAME_UNFINISHED)
             return ours == unwinder->frames || !modules_base_at(ip);
         if (ours--->ip != ip)
             return false;
     }
-    return count == MOST_COMPARED || ours == unwinder->frames || ours->ip <= WIRE_FRAME_UNFINISHED;
+    return count == MOST_COMPARED || sizeof *theirs == 4 || ours == unwinder->frames ||
+           ours->ip <= WIRE_FRAME_UNFINISHED;
 }
 
 void verify_stack(const Unwinder *unwinder) {

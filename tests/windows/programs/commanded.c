@@ -56,8 +56,12 @@ static DWORD WINAPI hold_heap(void *ready) {
     HANDLE heap = held(HeapCreate(0, 0, 0));
     HeapLock(heap);
     SetEvent(ready);
-    while (!stopping)
-        HeapFree(heap, 0, HeapAlloc(heap, 0, 8)), Sleep(1);
+    // Until it has had to wait for heaptape.
+    for (DWORD last = GetTickCount(); GetTickCount() - last < 900;) {
+        Sleep(1);
+        last = GetTickCount();
+        HeapFree(heap, 0, HeapAlloc(heap, 0, 8));
+    }
     return !HeapUnlock(heap);
 }
 

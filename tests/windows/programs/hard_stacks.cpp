@@ -5,7 +5,7 @@
 
 extern "C" {
 SITE void allocate() {
-    free(held(malloc(64)));
+    held(malloc(64));
 }
 
 SITE void with_alloca(int size) {

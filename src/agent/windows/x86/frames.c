@@ -19,4 +19,7 @@ void frames_note_module(uintptr_t start, uintptr_t end) {
 
 void frames_forget_module(uintptr_t start, uintptr_t end) {
     mark(start, end, false);
+    for (size_t index = 0; index < EPILOGUE_CACHE; index++)
+        if ((EpilogueEntry){.word = epilogue_cache[index]}.ip - start < end - start)
+            epilogue_cache[index] = 0;
 }
