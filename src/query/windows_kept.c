@@ -33,7 +33,7 @@ static const char *const keeping_functions[] = {
     "vcrt_initialize", "initialize_narrow_env", "initialize_wide_env", "tmainCRTStartup",
     "get_initial_", "p___argv", "p___wargv", "p__environ", "p__wenviron", "scrt_initialize_",
     // Streams. The runtimes keep a closed FILE for the next fopen, so an open one looks the same.
-    "acrt_stdio_", "acrt_lowio_", "stdio_common_vf", "getbuf", "flsbuf", "filbuf", "lock_file",
+    "acrt_stdio_", "acrt_lowio_", "stdio_common_vf", "getbuf", "flsbuf", "filbuf", "lock",
     "printf", "wprintf", "fprintf", "fwprintf", "vprintf", "vfprintf", "vfwprintf", "puts", "putc",
     "putw", "fput", "fwrite", "fread", "fget", "getc", "getwc", "scanf", "fscanf", "ungetc", "fopen",
     "wfopen", "fsopen", "wfsopen", "fdopen", "wfdopen", "setvbuf", "Balloc_D2A",
