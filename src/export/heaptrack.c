@@ -143,9 +143,18 @@ static void make_room(Writer *writer, uint64_t size) {
     }
 }
 
+// heaptrack expects a stack to start at the caller of malloc. On Windows it starts inside the
+// runtime.
+static uint32_t outside_runtime(const Export *export, uint32_t stack) {
+    uint32_t module = stack != 0 ? stack_frame(export->catalog, stack)->module : TAPE_NONE;
+    bool is_windows =
+        module != TAPE_NONE && strchr(export->catalog->modules.items[module].path, '\\');
+    return is_windows ? sites_of(&export->result->sites, stack).stack : stack;
+}
+
 static void put_allocation(Writer *writer, Kind *kind) {
     if (kind->id == 0) {
-        uint32_t node = node_id(writer, kind->stack);
+        uint32_t node = node_id(writer, outside_runtime(writer->export, kind->stack));
         stream_format(writer->output, "a %" PRIx64 " %" PRIx32 "\n", kind->size, node);
         kind->id = ++writer->kind_count;
     }

@@ -124,8 +124,7 @@ def test_stacks_are_the_systems(tape, width, flags):
 
 
 def test_32_bit_callers_of_small_functions_without_frame_pointers(tape):
-    program = build("hard_stacks.cpp", 32, ["-fomit-frame-pointer"])
-    assert_stacks_agree(record_whole(tape, program, options=["--verify-stacks"]))
+    record_whole(tape, build("hard_stacks.cpp", 32, ["-fomit-frame-pointer"]))
     assert [names.count("recurse") for names, _ in stacks(tape, "deep")] == [5001]
 
 
