@@ -29,14 +29,15 @@ static const char *const keeping_functions[] = {
     // The loader, with all that the system's DLLs set up when it calls them.
     "Ldr", "LoadLibrary", "ResolveDelayLoaded", "RtlRunOnceExecuteOnce", "InitOnceExecuteOnce",
     // The start of a program.
-    "getmainargs", "wgetmainargs", "configure_narrow_argv", "configure_wide_argv", "acrt_initialize",
-    "vcrt_initialize", "initialize_narrow_env", "initialize_wide_env", "tmainCRTStartup",
-    "get_initial_", "p___argv", "p___wargv", "p__environ", "p__wenviron", "scrt_initialize_",
+    "getmainargs", "wgetmainargs", "configure_narrow_argv", "configure_wide_argv",
+    "acrt_initialize", "vcrt_initialize", "initialize_narrow_env", "initialize_wide_env",
+    "tmainCRTStartup", "get_initial_", "p___argv", "p___wargv", "p__environ", "p__wenviron",
+    "scrt_initialize_",
     // Streams. The runtimes keep a closed FILE for the next fopen, so an open one looks the same.
     "acrt_stdio_", "acrt_lowio_", "stdio_common_vf", "getbuf", "flsbuf", "filbuf", "lock",
     "printf", "wprintf", "fprintf", "fwprintf", "vprintf", "vfprintf", "vfwprintf", "puts", "putc",
-    "putw", "fput", "fwrite", "fread", "fget", "getc", "getwc", "scanf", "fscanf", "ungetc", "fopen",
-    "wfopen", "fsopen", "wfsopen", "fdopen", "wfdopen", "setvbuf", "Balloc_D2A",
+    "putw", "fput", "fwrite", "fread", "fget", "getc", "getwc", "scanf", "fscanf", "ungetc",
+    "fopen", "wfopen", "fsopen", "wfsopen", "fdopen", "wfdopen", "setvbuf", "Balloc_D2A",
     "std::ios_base::Init::Init", "std::ios_base::sync_with_stdio", "std::ios_base::_Init",
     // Locales, time zones and the environment.
     "setlocale", "wsetlocale", "setmbcp", "std::locale::", "std::_Locinfo", "std::_Facet_Register",

@@ -132,9 +132,7 @@ def test_sites_are_the_programs_own_and_the_runtime_is_set_apart(tmp_path, width
     leaks = report(tape, "--leaked", "--group-by", "function,line")
     lines = {row["function"]: row["line"] for row in leaks["rows"]
              if row["size"] > row["runtime_kept"]}
-    # mingw's 32-bit operator new has no frame pointer, so a walk by them passes over its caller.
-    unsure = {"by_new", "by_vector", "main"} if width == 32 else set()
-    assert set(lines) - unsure == SITES - unsure and leaks["total"]["runtime_kept"] > 0
+    assert set(lines) == SITES and leaks["total"]["runtime_kept"] > 0
     if not flags:
         assert lines["by_malloc"].endswith(f"sites.cpp:{line_of('is called', 'sites.cpp')}")
     row, = report(tape, "--table", "vm", "--size", "7M..7M", "--group-by", "function")["rows"]
