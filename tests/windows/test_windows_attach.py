@@ -147,7 +147,8 @@ def refusal(tape, pid):
 
 
 @pytest.mark.parametrize("command, word, words", [
-    ("spoil", "RtlDestroyHeap", "RtlDestroyHeap cannot be hooked"), ("deny", 0, "access is denied")])
+    ("spoil", "RtlDestroyHeap", "RtlDestroyHeap cannot be hooked"),
+    ("deny", 0, "access is denied")])
 def test_a_refusal_leaves_the_process_running(tape, width, command, word, words):
     with bare(commanded(width)) as program:
         program.tell(command, word)

@@ -100,7 +100,7 @@ def test_from_before_the_first_initialiser_until_after_the_last_destructor(tape,
 
 
 def stacks(tape, function):
-    rows = query(tape, "--group-by", "stack", "--focus", f"^{function}$", "--size", "64..64")["rows"]
+    rows = query(tape, "--group-by", "stack", "--focus", f"^{function}$", "--size", "64")["rows"]
     assert rows, function
     return [([frame["function"] for frame in row["stack"]], row) for row in rows]
 
@@ -204,13 +204,14 @@ def test_words_and_paths_arrive_as_they_were(tmp_path, width):
     shutil.copytree(WINDOWS_BUILD, folder, ignore=lambda _, names: [
         name for name in names if not name.endswith((".exe", ".dll"))])
     program = shutil.copy(build("echo_words.c", width, ["-municode"]), folder / "écho 語.exe")
-    words = ["", "two words", 'a"b', '"', "end\\", "with space\\", 'x\\\\"y', "\\\\a\\b", "ü語🙂", "*"]
+    words = ["", "two words", 'a"b', '"', "end\\", "with space\\", 'x\\\\"y', "\\\\a\\b",
+             "ü語🙂", "*"]
     tape = folder / "bänd 語.tape"
     result = run(folder / "heaptape.exe", "record", "-o", tape, "--cwd", folder, "--", program,
                  *words, input="passed on\n")
     assert result.returncode == 7, result.stderr
-    assert result.stdout.splitlines() == [f"[{word}]" for word in (windows_path(folder), *words)] + [
-        "passed on"]
+    echoed = [f"[{word}]" for word in (windows_path(folder), *words)]
+    assert result.stdout.splitlines() == [*echoed, "passed on"]
     assert "écho 語.exe" in assert_whole(tape)["command"] and total(tape, "wmain")[0] > 0
 
 

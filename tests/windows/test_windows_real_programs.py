@@ -6,7 +6,8 @@ from conda_support import installed
 from recorder_support import assert_stacks_agree, assert_whole, query, record_whole
 from windows_support import WINE_VARIABLES, run, windows_path
 
-SQL = """CREATE TABLE t AS WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n LIMIT 3000)
+SQL = """CREATE TABLE t AS
+WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n LIMIT 3000)
 SELECT x, printf('%08x', x * 7919) AS y FROM n; SELECT count(DISTINCT y), max(y) FROM t;"""
 SCRIPT = """
 import json, subprocess, sys, threading
