@@ -123,6 +123,12 @@ def test_stacks_are_the_systems(tape, width, flags):
     assert total(tape, "in_fiber") == total(tape, "in_thread") == (1, 64)
 
 
+def test_junk_at_the_top_of_a_coroutines_stack_ends_the_walk(tape):
+    record_whole(tape, build("junk_stack.c"))
+    rows = [row for _, row in stacks(tape, "on_own_stack")]
+    assert sum(row["count"] for row in rows if row["stack_unfinished"]) == 4
+
+
 def test_32_bit_callers_of_small_functions_without_frame_pointers(tape):
     record_whole(tape, build("hard_stacks.cpp", 32, ["-fomit-frame-pointer"]))
     assert [names.count("recurse") for names, _ in stacks(tape, "deep")] == [5001]

@@ -4,6 +4,7 @@
 
 #include "agent/system.h"
 #include "agent/windows/modules.h"
+#include "agent/windows/x64/pdata.h"
 
 // Returns the marker that ends the stack, 0 at its true end, or else the caller's address.
 static uintptr_t step(CONTEXT *context, bool may_be_leaf) {
@@ -12,6 +13,8 @@ static uintptr_t step(CONTEXT *context, bool may_be_leaf) {
     RUNTIME_FUNCTION *function = RtlLookupFunctionEntry(context->Rip, &base, NULL);
     if (function && modules_starts_threads(base + function->BeginAddress))
         return 0;
+    if (function && !pdata_frame_is_readable(base, function, context))
+        return WIRE_FRAME_UNFINISHED;
     if (function) {
         RtlVirtualUnwind(UNW_FLAG_NHANDLER, base, context->Rip, function, context, &handler_data,
                          &frame, NULL);
