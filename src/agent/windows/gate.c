@@ -1,6 +1,7 @@
 #include "agent/windows/gate.h"
 
 #include "agent/windows/locals.h"
+#include "agent/windows/native.h"
 
 enum {
     PATIENCE = 1000, // milliseconds
@@ -11,6 +12,8 @@ enum {
 _Atomic bool gate_is_closed;
 
 static _Atomic uint32_t progress;
+static _Atomic uintptr_t visited;
+static _Atomic bool visitor_has_lock;
 
 void gate_wait(WindowsLocal *local, uintptr_t heap) {
     DWORD last_error = locals_enter_agent(local);
@@ -47,4 +50,19 @@ bool gate_hold(void) {
 
 void gate_open(void) {
     gate_is_closed = false;
+}
+
+bool gate_visit(uintptr_t heap, bool has_lock) {
+    visitor_has_lock = has_lock;
+    visited = heap;
+    return gate_hold();
+}
+
+// A listing that does not get the lock is waiting for this very thread.
+void gate_await_visitor(WindowsLocal *local, uintptr_t heap) {
+    DWORD last_error = locals_enter_agent(local);
+    for (ULONGLONG limit = GetTickCount64() + PATIENCE;
+         visited == heap && !native.is_exiting() && (visitor_has_lock || GetTickCount64() < limit);)
+        Sleep(1);
+    locals_leave_agent(local, last_error);
 }

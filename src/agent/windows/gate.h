@@ -26,3 +26,9 @@ bool gate_close(void);
 // Notes progress. Returns false if the gate has been opened.
 bool gate_hold(void);
 void gate_open(void);
+
+// An open gate lets threads destroy the heap that the listing is at, so the listing says where it
+// is: 0 for nowhere. Returns as gate_hold does.
+bool gate_visit(uintptr_t heap, bool has_lock);
+// Call it past the gate, before destroying a heap.
+void gate_await_visitor(WindowsLocal *local, uintptr_t heap);

@@ -43,9 +43,15 @@ static bool walk_old(HANDLE heap, bool with_blocks) {
     heaps_send(thread, (uintptr_t)heap,
                heap == GetProcessHeap() ? WIRE_HEAP_IS_DEFAULT : WIRE_HEAP_USED, "");
     thread_leave(thread);
-    bool locked = HeapLock(heap), whole = walk(heap, with_blocks);
-    if (locked)
-        HeapUnlock(heap);
+    bool whole = gate_visit((uintptr_t)heap, false) || !with_blocks;
+    if (whole) {
+        bool locked = HeapLock(heap);
+        gate_visit((uintptr_t)heap, true);
+        whole = walk(heap, with_blocks);
+        if (locked)
+            HeapUnlock(heap);
+    }
+    gate_visit(0, false);
     return whole;
 }
 

@@ -158,6 +158,8 @@ static HANDLE NTAPI on_create(ULONG flags, void *base, SIZE_T reserve, SIZE_T co
 // The process's own heap cannot be destroyed.
 static HANDLE NTAPI on_destroy(HANDLE heap) {
     WindowsLocal *local = enter((uintptr_t)heap, CALLER);
+    if (local && heap)
+        gate_await_visitor(local, (uintptr_t)heap);
     if (local && heap && session.recording && heap != GetProcessHeap())
         note_heap(local, heap, WIRE_HEAP_DESTROYED);
     HANDLE left = original.destroy(heap);

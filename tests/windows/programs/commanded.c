@@ -62,7 +62,8 @@ static DWORD WINAPI hold_heap(void *ready) {
         last = GetTickCount();
         HeapFree(heap, 0, HeapAlloc(heap, 0, 8));
     }
-    return !HeapUnlock(heap);
+    REQUIRE(HeapUnlock(heap) && HeapDestroy(heap));
+    return 0;
 }
 
 static void start_workers(LPTHREAD_START_ROUTINE work, void *argument, int count) {
