@@ -128,6 +128,19 @@ def test_by_name_running_and_new(tape, width):
     assert [kept(tape, "--process", str(each.pid)) for each in (first, second)] == [2, 3]
 
 
+def test_by_name_children_of_that_name_are_recorded_from_their_start(tape, width):
+    name = f"Named{uuid.uuid4().hex[:8]}"
+    program = commanded(width, f"{name}.exe")
+    with bare(program) as parent, attached(tape, "--name", name, news="watch") as recorder:
+        await_news(recorder, f"attached to {parent.pid}")
+        for _ in range(20):
+            parent.spawn(program, "keep", 3)
+            assert parent.tell("await") == "0"
+        detach(recorder)
+    assert_whole(tape)
+    assert kept(tape) == 60
+
+
 def test_a_heap_that_stays_locked_is_a_gap_and_no_hang(tape, width):
     with bare(commanded(width)) as program:
         assert heaptape("record", "-o", tape, "--pid", program.pid, "--duration",

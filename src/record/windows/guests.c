@@ -14,23 +14,31 @@ enum {
 
 typedef struct Guest {
     Target target;
-    GuestKind kind;
+    _Atomic GuestKind kind;
     Welcome welcome;
     HANDLE attempt; // NULL once its outcome has been taken
-    bool joined, imported, seen_ended;
+    SRWLOCK importing;
+    bool import_tried;
+    _Atomic bool imported;
+    bool joined, seen_ended;
     Error error;
 } Guest;
 
+// Both the attempt and the main thread may ask for this.
+static bool import_once(Guest *guest) {
+    AcquireSRWLockExclusive(&guest->importing);
+    if (!guest->import_tried)
+        guest->imported = inject_import(&guest->target, &guest->welcome);
+    guest->import_tried = true;
+    ReleaseSRWLockExclusive(&guest->importing);
+    return guest->imported;
+}
+
 static bool await_start(Guest *guest) {
     const Target *target = &guest->target;
-    bool may_import = guest->kind != GUEST_STARTING;
     for (uint64_t start = os_monotonic_time(); !target_has_started(target); os_sleep(PAUSE)) {
         uint64_t waited = os_monotonic_time() - start;
-        if (may_import && waited > SUSPENDED_TIME) {
-            may_import = false;
-            guest->imported = inject_import(target, &guest->welcome);
-        }
-        if (guest->imported)
+        if (waited > SUSPENDED_TIME && import_once(guest))
             return true;
         if (guest->kind == GUEST_CHOSEN && waited > STARTING_TIME)
             return target_refuse(target, &guest->error,
@@ -55,7 +63,7 @@ static bool begin(Guests *guests, Guest *guest, uint32_t pid, Error *error) {
         return false;
     if (!arena_share(guests->recorder->arena, target->process, &guest->welcome))
         return target_fail(target, "sharing memory with it", GetLastError(), error);
-    if (guest->kind == GUEST_STARTING && inject_import(target, &guest->welcome))
+    if (guest->kind == GUEST_STARTING && import_once(guest))
         return true;
     guest->attempt = CreateThread(NULL, 0, attempt, guest, 0, NULL);
     if (guest->attempt)
@@ -70,10 +78,16 @@ static void drop(Guest *guest) {
     free(guest);
 }
 
-bool guests_invite(Guests *guests, uint32_t pid, GuestKind kind, Error *error) {
+static Guest *find(const Guests *guests, uint32_t pid) {
     for (size_t index = 0; index < guests->all.count; index++)
         if (guests->all.items[index]->target.pid == pid)
-            return true;
+            return guests->all.items[index];
+    return NULL;
+}
+
+bool guests_invite(Guests *guests, uint32_t pid, GuestKind kind, Error *error) {
+    if (find(guests, pid))
+        return true;
     Guest *guest = memory_zeroed(1, sizeof *guest);
     guest->kind = kind;
     if (!begin(guests, guest, pid, error)) {
@@ -84,8 +98,21 @@ bool guests_invite(Guests *guests, uint32_t pid, GuestKind kind, Error *error) {
     return true;
 }
 
+// A child can be found by its name while its parent is still creating it. Returns false if the
+// collector expects it already.
+static bool adopt(Guest *guest) {
+    if (!guest->attempt || guest->kind == GUEST_STARTING)
+        return false;
+    guest->kind = GUEST_STARTING;
+    import_once(guest);
+    return true;
+}
+
 bool guests_invite_child(void *context, uint32_t pid) {
     Guests *guests = context;
+    Guest *known = find(guests, pid);
+    if (known)
+        return adopt(known);
     Error error;
     bool invited = guests_invite(guests, pid, GUEST_STARTING, &error);
     if (!invited)
@@ -95,6 +122,8 @@ bool guests_invite_child(void *context, uint32_t pid) {
 
 static void tell_success(const Guests *guests, const Guest *guest) {
     const Target *target = &guest->target;
+    if (guest->imported && guest->kind == GUEST_STARTING)
+        return;
     if (guest->imported)
         collector_expect(guests->recorder->collector, target->pid, target->name);
     char *news =
