@@ -84,6 +84,15 @@ def test_virtual_memory(heaps_tape):
         16 * MEBIBYTE)
 
 
+def test_calls_around_a_heaps_exception_belong_where_they_should(tape, width):
+    record_whole(tape, build("heap_exceptions.c", width))
+    rows = by_heap(tape, "--table", "vm", "--focus", "^after_failure$")
+    assert {kind: row["size"] for kind, row in rows.items()} == {"committed": MEBIBYTE}
+    rows = by_heap(tape, "--focus", "^with_fault$", "--size", "3000000")
+    assert {name: (row["count"], row["leaked"]) for name, row in rows.items()} == {
+        "heap_exceptions.exe heap 2": (1, 0)}
+
+
 def test_annotations(heaps_tape):
     rows = by_heap(heaps_tape, "--tag", "pooled", "--focus", "^use_pool$")
     assert {name: (row["size"], row["leaked"]) for name, row in rows.items()} == {

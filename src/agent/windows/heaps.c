@@ -11,8 +11,6 @@
 
 #include <string.h>
 
-#define CALLER ((uintptr_t)__builtin_return_address(0))
-
 enum {
     CREATOR_DEPTH = 12
 };
@@ -42,6 +40,13 @@ static ALWAYS_INLINE WindowsLocal *enter(uintptr_t heap, uintptr_t caller) {
         return NULL;
     gate_pass(local, heap);
     return local;
+}
+
+// Foreign code that ran meanwhile may have used a heap: an exception's handler, a heap's own commit
+// routine, or the page heap's verifier.
+static ALWAYS_INLINE void come_back(WindowsLocal *local, HANDLE heap) {
+    if (LIKELY(local))
+        local->heap = (uintptr_t)heap;
 }
 
 static ALWAYS_INLINE void leave(WindowsLocal *local) {
@@ -90,6 +95,7 @@ static ALWAYS_INLINE bool is_recorded(const WindowsLocal *local, void *block) {
 static void *NTAPI on_allocate(HANDLE heap, ULONG flags, SIZE_T size) {
     WindowsLocal *local = enter((uintptr_t)heap, CALLER);
     void *block = original.allocate(heap, flags, size);
+    come_back(local, heap);
     note_allocation(local, block, size);
     leave(local);
     return block;
@@ -110,8 +116,7 @@ static void *NTAPI on_reallocate(HANDLE heap, ULONG flags, void *old, SIZE_T siz
     if (recorded)
         note_short(local, WIRE_RESIZE_BEGIN, (uintptr_t)old);
     void *block = original.reallocate(heap, flags, old, size);
-    if (local) // an exception's handler may have used a heap meanwhile
-        local->heap = (uintptr_t)heap;
+    come_back(local, heap);
     if (recorded && !block && session.sample_interval != 0)
         sampler_remember((uintptr_t)old);
     if (recorded)

@@ -4,6 +4,9 @@
 #include "agent/inline/hook.h"
 #include "agent/target.h"
 
+// In a replacement: the address that the system's function would have returned to.
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
 typedef struct {
     const wchar_t *module;
     const char *name;

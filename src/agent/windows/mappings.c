@@ -5,7 +5,14 @@
 #include "agent/windows/heaps.h"
 #include "agent/windows/hooks.h"
 #include "agent/windows/locals.h"
+#include "agent/windows/modules.h"
 #include "agent/windows/native.h"
+
+enum {
+    // With MEM_RELEASE, these leave the addresses reserved. Older headers lack them.
+    COALESCE_PLACEHOLDERS = 1,
+    PRESERVE_PLACEHOLDER = 2
+};
 
 static struct {
     NTSTATUS(NTAPI *allocate_extended)
@@ -56,11 +63,15 @@ CodeRange mappings_describe(uintptr_t heap, uintptr_t address) {
     return whole;
 }
 
-// A new heap's memory is described once it has a handle.
-static WindowsLocal *enter(HANDLE process) {
+// A new heap's memory is described once it has a handle. An exception may have left a heap behind
+// the agent's back, which a call of VirtualAlloc or VirtualFree shows: ntdll uses neither.
+static WindowsLocal *enter(HANDLE process, uintptr_t caller) {
     if (!session.recording || !session.record_mappings)
         return NULL;
     WindowsLocal *local = locals_find();
+    if (!local->in_agent && local->heap != 0 && !code_range_holds(&modules_ntdll, caller) &&
+        modules_is_kernel(modules_base_at(caller)))
+        local->heap = 0;
     if (local->in_agent || local->heap == HEAPS_NEW_ONE)
         return NULL;
     DWORD last_error = *locals_last_error();
@@ -77,9 +88,9 @@ static void note_mapping(WindowsLocal *local, const void *address, size_t size, 
 }
 
 static ALWAYS_INLINE NTSTATUS note_allocation(NTSTATUS status, HANDLE process, void **address,
-                                              const SIZE_T *size, ULONG type) {
+                                              const SIZE_T *size, ULONG type, uintptr_t caller) {
     WindowsLocal *local =
-        NT_SUCCESS(status) && (type & (MEM_COMMIT | MEM_RESERVE)) ? enter(process) : NULL;
+        NT_SUCCESS(status) && (type & (MEM_COMMIT | MEM_RESERVE)) ? enter(process, caller) : NULL;
     if (local)
         note_mapping(local, *address, *size, type & MEM_COMMIT);
     return status;
@@ -88,14 +99,14 @@ static ALWAYS_INLINE NTSTATUS note_allocation(NTSTATUS status, HANDLE process, v
 static NTSTATUS NTAPI on_allocate(HANDLE process, void **address, ULONG_PTR zero_bits, SIZE_T *size,
                                   ULONG type, ULONG protection) {
     return note_allocation(native.allocate(process, address, zero_bits, size, type, protection),
-                           process, address, size, type);
+                           process, address, size, type, CALLER);
 }
 
 static NTSTATUS NTAPI on_allocate_extended(HANDLE process, void **address, SIZE_T *size, ULONG type,
                                            ULONG protection, void *parameters, ULONG count) {
     return note_allocation(
         original.allocate_extended(process, address, size, type, protection, parameters, count),
-        process, address, size, type);
+        process, address, size, type, CALLER);
 }
 
 // A size of 0 stands for the rest of the reservation, which only the system knows.
@@ -111,14 +122,15 @@ static size_t size_of_rest(WindowsLocal *local, uintptr_t address) {
 }
 
 static NTSTATUS NTAPI on_free(HANDLE process, void **address, SIZE_T *size, ULONG type) {
-    WindowsLocal *local = address && size ? enter(process) : NULL;
+    WindowsLocal *local = address && size ? enter(process, CALLER) : NULL;
     if (!local)
         return original.free(process, address, size, type);
     size_t rest = *size == 0 ? size_of_rest(local, (uintptr_t)*address) : 0;
     // Of two equal stamps, this one is the later.
     uint64_t since = session_stamp(WIRE_MAP) | WIRE_KIND_MASK;
     NTSTATUS status = original.free(process, address, size, type);
-    if (NT_SUCCESS(status) && (type & MEM_DECOMMIT)) {
+    if (NT_SUCCESS(status) &&
+        (type & (MEM_DECOMMIT | COALESCE_PLACEHOLDERS | PRESERVE_PLACEHOLDER))) {
         note_mapping(local, *address, rest ? rest : *size, false);
     } else if (NT_SUCCESS(status)) {
         DWORD last_error = locals_enter_agent(local);
