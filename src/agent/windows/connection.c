@@ -6,7 +6,8 @@
 
 enum {
     SUSPICIOUS_SILENCE = 100000000, // nanoseconds
-    MOST_NAPS_FOR_LOCK = 5000
+    PATIENCE_FOR_LOCK = 5000,       // milliseconds
+    LONGEST_NAP = 200
 };
 
 // A thread may still be about to use the handles of the previous recording.
@@ -62,13 +63,23 @@ void system_unmap_ring(WireRing *ring, size_t size) {
     UnmapViewOfFile(ring);
 }
 
-static _Atomic uint32_t naps_for_lock;
+static _Atomic uint32_t waited_for_lock; // milliseconds since it last changed hands
 
-// The end of the process, or TerminateThread, may have killed the lock's holder.
+// Naps are no measure: each takes 1 to 16 ms, and any number of threads may take them at once. A
+// far longer one means that the whole process was stopped.
+static uint32_t count_waiting(void) {
+    static _Atomic uint32_t last_tick;
+    uint32_t now = GetTickCount(), passed = now - atomic_exchange(&last_tick, now);
+    waited_for_lock += passed <= LONGEST_NAP ? passed : 0;
+    return waited_for_lock;
+}
+
+// The end of the process, or TerminateThread, may have killed the lock's holder, and a garbage
+// collector may have suspended it.
 static void wait_for_lock(void) {
     if (native.is_exiting()) {
         session_process.lock = 0;
-    } else if (++naps_for_lock > MOST_NAPS_FOR_LOCK) {
+    } else if (count_waiting() > PATIENCE_FOR_LOCK) {
         session_abandon();
         session_end();
         session_process.lock = 0;
@@ -91,7 +102,7 @@ void system_wait(_Atomic uint32_t *word, uint32_t value, uint32_t microseconds) 
 
 void system_wake(_Atomic uint32_t *word) {
     if (word == &session_process.lock)
-        naps_for_lock = 0;
+        waited_for_lock = 0;
     else
         SetEvent(handle_of(&present, WELCOME_DOORBELL));
 }
