@@ -11,15 +11,21 @@ static uintptr_t try_page(uintptr_t wish) {
                                    PAGE_EXECUTE_READ);
 }
 
+static uintptr_t search(uintptr_t address, bool upwards) {
+    uintptr_t page = 0;
+    for (uintptr_t gap = GRAIN;
+         !page && gap < INLINE_REACH - GRAIN && (upwards || address > gap + GRAIN);
+         gap += gap / 8 + GRAIN)
+        page = try_page((upwards ? address + gap : address - gap) / GRAIN * GRAIN);
+    return page;
+}
+
+// The gaps below ntdll are the places of system DLLs that the process has yet to load.
 uintptr_t inline_system_allocate_near(uintptr_t address) {
     if (sizeof address == 4)
         return try_page(0);
-    uintptr_t page = 0;
-    for (uintptr_t gap = GRAIN; !page && gap < INLINE_REACH - GRAIN; gap += gap / 8 + GRAIN) {
-        page = address > gap + GRAIN ? try_page((address - gap) / GRAIN * GRAIN) : 0;
-        page = page ? page : try_page((address + gap) / GRAIN * GRAIN);
-    }
-    return page;
+    uintptr_t page = search(address, true);
+    return page ? page : search(address, false);
 }
 
 bool inline_system_open_code(uintptr_t address, size_t size, uint32_t *previous) {
