@@ -91,7 +91,8 @@ static bool has_policy(const Target *target, PROCESS_MITIGATION_POLICY policy, D
 bool target_open(Target *target, uint32_t pid, Error *error) {
     enum {
         PROHIBITS_DYNAMIC_CODE = 1,
-        SIGNED_ONLY = 7
+        SIGNED_ONLY = 7,
+        SHADOW_STACK_MARK_ONLY = 32
     };
     *target = (Target){.pid = pid, .process = OpenProcess(RIGHTS, FALSE, pid)};
     if (!target->process)
@@ -109,6 +110,10 @@ bool target_open(Target *target, uint32_t pid, Error *error) {
     if (has_policy(target, ProcessDynamicCodePolicy, PROHIBITS_DYNAMIC_CODE))
         return target_refuse(
             target, error, "it forbids changes to its code. Turn off Arbitrary Code Guard for it.");
+    if (has_policy(target, ProcessUserShadowStackPolicy, SHADOW_STACK_MARK_ONLY))
+        return target_refuse(target, error,
+                             "it loads only DLLs that are marked for shadow stacks. Turn off "
+                             "Hardware-enforced Stack Protection for it.");
     return !has_policy(target, ProcessSignaturePolicy, SIGNED_ONLY) ||
            target_refuse(target, error,
                          "it loads only DLLs that Microsoft has signed. Turn off Code Integrity "
@@ -164,7 +169,17 @@ uint64_t target_image_base(const Target *target) {
     return read_environment(target, IMAGE_BASE, &base) ? base : 0;
 }
 
+static bool is_remote(const wchar_t *path) {
+    wchar_t volume[MAX_PATH];
+    return !GetVolumePathNameW(path, volume, MAX_PATH) || GetDriveTypeW(volume) == DRIVE_REMOTE;
+}
+
 bool target_can_load(const Target *target, const wchar_t *path) {
+    enum {
+        NO_REMOTE_IMAGES = 1
+    };
+    if (has_policy(target, ProcessImageLoadPolicy, NO_REMOTE_IMAGES) && is_remote(path))
+        return false;
     HANDLE token;
     if (!OpenProcessToken(target->process, TOKEN_QUERY | TOKEN_DUPLICATE, &token))
         return false;
