@@ -28,8 +28,8 @@ pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Each folder may use only those listed before it.
-foreach(folder base os wire agent tape excerpt symbols record import query export serve library
-               cli)
+foreach(folder base os wire agent tape excerpt symbols record import query view export serve
+               library cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -38,3 +38,13 @@ function(heaptape_module name)
   set_target_properties(heaptape_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
   target_link_libraries(heaptape_${name} PUBLIC ${MODULE_USES})
 endfunction()
+
+# heaptape_embed(TARGET FILE NAME) lets the target include NAME, to get the file's bytes as the
+# members of an array.
+function(heaptape_embed target file name)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_custom_command(OUTPUT ${output} DEPENDS ${file} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  target_sources(${target} PRIVATE ${output})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

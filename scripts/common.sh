@@ -4,15 +4,16 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 # A package may be followed by =COMMAND: it is then not needed if that command is on PATH.
+TOOL_PACKAGES=(make cmake=cmake pkg-config=pkg-config esbuild=esbuild node-d3-hierarchy)
 BUILD_PACKAGES=(
-    gcc g++ make cmake=cmake pkg-config=pkg-config
+    gcc g++ "${TOOL_PACKAGES[@]}"
     libzstd-dev zlib1g-dev libdw-dev libelf-dev libdeflate-dev liblzma-dev libdebuginfod-dev
     libiberty-dev libpcre2-dev libsqlite3-dev libmicrohttpd-dev libcurl4-openssl-dev=curl-config
 )
 
 # shellcheck disable=SC2034
 WINDOWS_PACKAGES=(
-    make cmake=cmake pkg-config=pkg-config
+    "${TOOL_PACKAGES[@]}"
     gcc-mingw-w64-x86-64-win32 gcc-mingw-w64-i686-win32 libz-mingw-w64-dev
 )
 WINDOWS_LIBRARIES=$(realpath -m -- "${HEAPTAPE_WINDOWS_LIBRARIES:-build/windows-libraries}")

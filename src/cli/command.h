@@ -16,4 +16,4 @@ typedef struct {
 } Command;
 
 extern const Command record_command, mark_command, snapshot_command, save_command, top_command,
-    report_command, diff_command, check_command, export_command, symbolize_command;
+    report_command, diff_command, check_command, view_command, export_command, symbolize_command;

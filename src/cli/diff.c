@@ -5,7 +5,6 @@
 #include "cli/fields.h"
 #include "cli/layout.h"
 #include "cli/report_request.h"
-#include "query/owners.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -80,18 +79,6 @@ static void choose_moments(Comparison *comparison) {
     filter->at = NULL;
 }
 
-// A process that only one tape has is new, or gone.
-static void allow_absent_owners(Comparison *comparison) {
-    QueryFilter *filter = &comparison->report.query->filter;
-    for (int side = 0; side < MERGE_SIDES; side++) {
-        bool *threads;
-        Error ignored;
-        filter->owners_may_be_absent |=
-            owners_select(tape_catalog(comparison->sides[side].tape), filter, &threads, &ignored);
-        free(threads);
-    }
-}
-
 static bool open_tapes(Comparison *comparison, Error *error) {
     Side *older = &comparison->sides[MERGE_OLD], *newer = &comparison->sides[MERGE_NEW];
     older->tape = query_options_open(older->path, error);
@@ -100,7 +87,9 @@ static bool open_tapes(Comparison *comparison, Error *error) {
     if (newer->path) {
         newer->tape = query_options_open(newer->path, error);
         if (newer->tape)
-            allow_absent_owners(comparison);
+            diff_allow_absent_owners(
+                &comparison->report.query->filter,
+                (const TapeCatalog *[]){tape_catalog(newer->tape), tape_catalog(older->tape)});
         return newer->tape != NULL;
     }
     newer->path = older->path;
@@ -110,7 +99,6 @@ static bool open_tapes(Comparison *comparison, Error *error) {
 }
 
 // The empty window at a moment selects the blocks that are alive then, and is quick to answer.
-// What became of them later is no difference between the moments.
 static bool take_census(Side *side, const Report *report, Error *error) {
     HeaptapeQuery query = *report->handle;
     query.query.filter.from = side->all_leaks ? NULL : side->moment;
@@ -118,15 +106,7 @@ static bool take_census(Side *side, const Report *report, Error *error) {
     side->answer = query_options_run(side->tape, side->path, &query, error);
     if (!side->answer)
         return query_options_blame(side->path, error);
-    TallyCells *cells = &side->answer->result.tally.cells;
-    for (size_t index = 0; index < cells->count; index++) {
-        QueryFigures *figures = &cells->items[index].figures;
-        uint64_t size = figures->of[QUERY_SIZE];
-        *figures = (QueryFigures){{[QUERY_COUNT] = figures->of[QUERY_COUNT],
-                                   [QUERY_SIZE] = size,
-                                   [QUERY_IMPACT] = size,
-                                   [QUERY_PEAK] = size}};
-    }
+    diff_keep_census(&side->answer->result);
     return true;
 }
 

@@ -24,6 +24,7 @@ static const Option options[] = {
                 "pprof      for go tool pprof\n"
                 "folded     one line for each stack\n"
                 "svg        a flame graph with zoom and search\n"
+                "html       the viewer, as one page that needs no tape\n"
                 "sqlite     a database with a row for each block"},
     [OUTPUT] = {"--output", 'o', "OUT", "The file to write, or - for standard output."},
     [FORCE] = {"--force", 0, NULL, "Replace OUT if it exists."},
@@ -49,7 +50,6 @@ static const OptionTable option_table = {
 };
 
 typedef struct {
-    const char *path;
     Export export;
     HeaptapeQuery *query;
     bool helped;
@@ -58,12 +58,12 @@ typedef struct {
 static bool take_option(Request *request, int option, const char *value, Error *error) {
     switch (option) {
     case OPTION_OPERAND:
-        if (request->path)
+        if (request->export.source)
             return error_set(error,
                              "export takes one tape, but got '%s' and '%s'. Name the "
                              "output with -o.",
-                             request->path, value);
-        request->path = value;
+                             request->export.source, value);
+        request->export.source = value;
         return true;
     case FORMAT:
         return (request->export.format = export_find_format(value, error)) != NULL;
@@ -82,15 +82,15 @@ static bool take_option(Request *request, int option, const char *value, Error *
 }
 
 static bool check_request(Request *request, Error *error) {
-    if (!request->path)
+    if (!request->export.source)
         return error_set(error, "export needs a tape: heaptape export FILE --format FORMAT -o OUT. "
                                 "See 'heaptape export --help'.");
     if (!request->export.format)
         return error_set(error, "export needs --format, with one of: heaptrack, massif, pprof, "
-                                "folded, svg, sqlite.");
+                                "folded, svg, html, sqlite.");
     if (!request->export.path || !*request->export.path)
         return error_set(error, "export needs -o OUT: a file to write, or - for standard output.");
-    if (os_file_same(request->path, request->export.path))
+    if (os_file_same(request->export.source, request->export.path))
         return error_set(error, "%s is the file that is being exported. Give -o another name.",
                          request->export.path);
     return export_prepare(&request->export, &request->query->query, error);
@@ -142,9 +142,9 @@ static bool write_export(Request *request, Error *error) {
     memory_on_exhaustion(abandon_for_memory);
     if (!export_begin(export, error))
         return false;
-    Tape *tape = query_options_open(request->path, error);
+    Tape *tape = query_options_open(request->export.source, error);
     HeaptapeResult *answer =
-        tape ? query_options_run(tape, request->path, request->query, error) : NULL;
+        tape ? query_options_run(tape, request->export.source, request->query, error) : NULL;
     if (!answer)
         export_cancel(export);
     bool written =

@@ -7,6 +7,5 @@ static inline const char *json_boolean(bool value) {
     return value ? "true" : "false";
 }
 
-// Writes a string, or null for NULL. A byte that is not valid UTF-8 becomes the text \xNN, and
-// whatever could steer a terminal is escaped, so the output is safe to show as well as to parse.
+// As json_put_string does.
 void json_print_string(const char *text);

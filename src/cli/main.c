@@ -6,9 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const Command *const commands[] = {
-    &record_command, &mark_command, &snapshot_command, &save_command,   &top_command,
-    &report_command, &diff_command, &check_command,    &export_command, &symbolize_command};
+static const Command *const commands[] = {&record_command, &mark_command,     &snapshot_command,
+                                          &save_command,   &top_command,      &report_command,
+                                          &diff_command,   &check_command,    &view_command,
+                                          &export_command, &symbolize_command};
 static int failure_status = STATUS_ERROR;
 
 static void out_of_memory(void) {

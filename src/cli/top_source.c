@@ -91,10 +91,7 @@ static TopNews ask_recorder(TopSource *source, uint32_t recorder, TopFrame **fra
 static TopNews read_file(TopSource *source, TopFrame **frame, Error *error) {
     uint64_t size = 0;
     uint32_t recorder = 0;
-    int descriptor = os_file_open(source->path, &size);
-    bool is_claimed = descriptor >= 0 && os_file_is_claimed(descriptor, &recorder);
-    if (descriptor >= 0)
-        os_file_close(descriptor);
+    bool is_claimed = os_path_is_claimed(source->path, &size, &recorder);
     if (is_claimed && size > 0 && size == source->size)
         return TOP_NO_NEWS;
     uint64_t start = os_monotonic_time();

@@ -3,7 +3,8 @@
 #include <errno.h>
 
 static const ExportFormat *const formats[] = {&export_heaptrack, &export_massif, &export_pprof,
-                                              &export_folded,    &export_svg,    &export_sqlite};
+                                              &export_folded,    &export_svg,    &export_html,
+                                              &export_sqlite};
 
 const ExportFormat *export_find_format(const char *name, Error *error) {
     const char *names[COUNT_OF(formats)];

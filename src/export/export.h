@@ -22,7 +22,7 @@ typedef struct {
 // Set the first group of members, and leave the rest zero.
 struct Export {
     const ExportFormat *format;
-    const char *path;
+    const char *source, *path; // of the tape, and of the output
     bool replace, invert;
     Progress progress;
 
@@ -36,7 +36,7 @@ struct Export {
 };
 
 extern const ExportFormat export_heaptrack, export_massif, export_pprof, export_folded, export_svg,
-    export_sqlite;
+    export_html, export_sqlite;
 
 // Returns NULL, and lists the formats, for an unknown name.
 const ExportFormat *export_find_format(const char *name, Error *error);

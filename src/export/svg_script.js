@@ -48,7 +48,7 @@ function matcher(text) {
     try {
         const pattern = new RegExp(text, "i");
         return (name) => holds(name) || pattern.test(name);
-    } catch (error) {
+    } catch {
         return holds;
     }
 }

@@ -49,6 +49,16 @@ bool os_file_rename(const char *path, const char *new_path);
 void os_file_claim(int descriptor);
 // `pid` is the writer's, or 0 if that is out of sight.
 bool os_file_is_claimed(int descriptor, uint32_t *pid);
+
+// The same by a path, with the file's size. False for one that cannot be opened.
+static inline bool os_path_is_claimed(const char *path, uint64_t *size, uint32_t *pid) {
+    int descriptor = os_file_open(path, size);
+    bool is_claimed = descriptor >= 0 && os_file_is_claimed(descriptor, pid);
+    if (descriptor >= 0)
+        os_file_close(descriptor);
+    return is_claimed;
+}
+
 // Returns a new string.
 char *os_path_absolute(const char *path);
 

@@ -15,6 +15,10 @@ typedef enum {
 
 // Follows links.
 OsPathKind os_path_kind(const char *path);
+// The absolute path without links, as a new string; NULL if there is no such file.
+char *os_path_resolve(const char *path);
+// For two such paths.
+bool os_path_is_under(const char *path, const char *folder);
 // For writing. Returns a descriptor, or -1.
 int os_path_open_stream(const char *path);
 // Opens a file or a stream for reading, in binary mode.

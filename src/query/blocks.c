@@ -102,6 +102,8 @@ typedef struct {
     size_t room;
     bool has_last;
     Ranked last;
+    CellIndex *cells; // if set, a block must belong to one of its first `cell_count`
+    size_t cell_count;
 } Contest;
 
 static uint64_t rank_of(const Query *query, const QueryBlock *block) {
@@ -127,8 +129,19 @@ static void sink(Ranked *heap, size_t count, size_t place, Ranked entry) {
     heap[place] = entry;
 }
 
+static bool is_admitted(const Contest *contest, const QueryBlock *block) {
+    if (!contest->cells)
+        return true;
+    CellKey key = {block->stack, block->thread, block->type, block->size / block->copies,
+                   block->lifetime};
+    const TallyCell *cell = cell_index_find(contest->cells, key);
+    return cell < contest->cells->cells->items + contest->cell_count;
+}
+
 static bool compete(void *context, const QueryBlock *block) {
     Contest *contest = context;
+    if (!is_admitted(contest, block))
+        return true;
     Ranked entry = {rank_of(contest->query, block), *block};
     if (contest->has_last && !comes_before(&contest->last, &entry))
         return true;
@@ -154,14 +167,13 @@ static void sort_heap(Ranked *heap, size_t count) {
     }
 }
 
-void blocks_walk_sorted(Tape *tape, const Query *query, const QueryResult *result, size_t top,
-                        BlockVisitor *visit, void *context) {
-    Contest contest = {.query = query};
+static void hold_contest(Tape *tape, Contest contest, const QueryResult *result, size_t top,
+                         BlockVisitor *visit, void *context) {
     top = (size_t)MIN_OF(top, result->tally.total.of[QUERY_COUNT]);
     for (bool goes_on = true; goes_on && top > 0; top -= contest.room) {
         contest.room = MIN_OF(top, BLOCKS_SORTED_AT_ONCE);
         contest.heap.count = 0;
-        blocks_walk(tape, query, result, compete, &contest);
+        blocks_walk(tape, contest.query, result, compete, &contest);
         sort_heap(contest.heap.items, contest.heap.count);
         for (size_t index = 0; goes_on && index < contest.heap.count; index++) {
             contest.last = contest.heap.items[index];
@@ -171,4 +183,30 @@ void blocks_walk_sorted(Tape *tape, const Query *query, const QueryResult *resul
         goes_on &= contest.heap.count == contest.room;
     }
     free(contest.heap.items);
+}
+
+void blocks_walk_sorted(Tape *tape, const Query *query, const QueryResult *result, size_t top,
+                        BlockVisitor *visit, void *context) {
+    hold_contest(tape, (Contest){.query = query}, result, top, visit, context);
+}
+
+void blocks_walk_cells(Tape *tape, const Query *query, const QueryResult *result,
+                       const uint32_t *cells, size_t cell_count, size_t top, BlockVisitor *visit,
+                       void *context) {
+    size_t stack_count = result->catalog->stacks.count;
+    QueryResult narrow = *result; // so that the walk keeps no blocks of other stacks
+    narrow.selection.stacks = memory_zeroed(stack_count, sizeof(bool));
+    TallyCells wanted = {0};
+    CellIndex index;
+    cell_index_init(&index, &wanted, &query->keys, stack_count);
+    for (size_t number = 0; number < cell_count; number++) {
+        const TallyCell *cell = &result->tally.cells.items[cells[number]];
+        narrow.selection.stacks[cell->stack] = true;
+        cell_index_find(&index, cell_key_of(cell));
+    }
+    Contest contest = {.query = query, .cells = &index, .cell_count = wanted.count};
+    hold_contest(tape, contest, &narrow, top, visit, context);
+    cell_index_free(&index);
+    free(wanted.items);
+    free(narrow.selection.stacks);
 }

@@ -27,6 +27,11 @@ void blocks_walk(Tape *tape, const Query *query, const QueryResult *result, Bloc
 void blocks_walk_sorted(Tape *tape, const Query *query, const QueryResult *result, size_t top,
                         BlockVisitor *visit, void *context);
 
+// The same among the blocks of some of the result's cells.
+void blocks_walk_cells(Tape *tape, const Query *query, const QueryResult *result,
+                       const uint32_t *cells, size_t cell_count, size_t top, BlockVisitor *visit,
+                       void *context);
+
 enum {
     BLOCKS_SORTED_AT_ONCE = 1 << 21
 };

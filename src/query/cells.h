@@ -51,6 +51,11 @@ typedef struct {
     uint64_t size, lifetime;
 } CellKey;
 
+static inline CellKey cell_key_of(const TallyCell *cell) {
+    return (CellKey){cell->stack, cell->thread, cell->type, query_class_start(cell->size_class),
+                     query_class_start(cell->lifetime_class)};
+}
+
 void cell_index_init(CellIndex *index, TallyCells *cells, const QueryKeys *keys, size_t stacks);
 void cell_index_free(CellIndex *index);
 

@@ -1,6 +1,29 @@
 #include "query/diff.h"
 
+#include "query/owners.h"
+
 #include <string.h>
+
+void diff_allow_absent_owners(QueryFilter *filter, const TapeCatalog *const catalogs[MERGE_SIDES]) {
+    for (int side = 0; side < MERGE_SIDES; side++) {
+        bool *threads;
+        Error ignored;
+        filter->owners_may_be_absent |= owners_select(catalogs[side], filter, &threads, &ignored);
+        free(threads);
+    }
+}
+
+void diff_keep_census(QueryResult *side) {
+    TallyCells *cells = &side->tally.cells;
+    for (size_t index = 0; index < cells->count; index++) {
+        QueryFigures *figures = &cells->items[index].figures;
+        uint64_t size = figures->of[QUERY_SIZE];
+        *figures = (QueryFigures){{[QUERY_COUNT] = figures->of[QUERY_COUNT],
+                                   [QUERY_SIZE] = size,
+                                   [QUERY_IMPACT] = size,
+                                   [QUERY_PEAK] = size}};
+    }
+}
 
 static bool is_unchanged(const QueryFigures *figures) {
     return memcmp(figures, &(QueryFigures){{0}}, sizeof *figures) == 0;
@@ -9,8 +32,7 @@ static bool is_unchanged(const QueryFigures *figures) {
 static void add_side(const Merge *merge, CellIndex *index, const TallyCells *cells, int side) {
     for (size_t number = 0; number < cells->count; number++) {
         const TallyCell *from = &cells->items[number];
-        CellKey key = {from->stack, from->thread, from->type, query_class_start(from->size_class),
-                       query_class_start(from->lifetime_class)};
+        CellKey key = cell_key_of(from);
         if (merge->stacks[side]) {
             key.stack = merge->stacks[side][key.stack];
             key.thread = merge->threads[side][key.thread];

@@ -10,6 +10,12 @@ typedef struct {
     Merge merge; // unused if both answers are of one tape
 } Diff;
 
+// A process that only one of two tapes has is new, or gone, and so no mistake in the filter.
+void diff_allow_absent_owners(QueryFilter *filter, const TapeCatalog *const catalogs[MERGE_SIDES]);
+// Leaves in the cells only the count and the size of their blocks: what became of those later is
+// no difference between two moments.
+void diff_keep_census(QueryResult *side);
+
 // Both must answer queries with the keys of `query`, and outlive the difference. `names` tell the
 // tapes apart in warnings.
 void diff_build(Diff *diff, const QueryResult *const sides[MERGE_SIDES],

@@ -9,6 +9,12 @@ typedef struct {
     TapePosition from, to;
 } Window;
 
+// Whether all of a chunk is inside.
+static inline bool moment_window_holds(const Window *window, const TapeOutline *outline) {
+    return outline->first_event >= window->from.event &&
+           tape_outline_end(outline) <= window->to.event;
+}
+
 // A time comes before all events of that microsecond, and `peak` just after the one that makes it.
 bool moment_find(Tape *tape, const char *text, TapePosition *position, Error *error);
 

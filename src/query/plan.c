@@ -1,13 +1,5 @@
 #include "query/plan.h"
 
-static uint64_t end_of(const TapeOutline *outline) {
-    return outline->first_event + outline->event_count;
-}
-
-static bool is_inside(const Window *window, const TapeOutline *outline) {
-    return outline->first_event >= window->from.event && end_of(outline) <= window->to.event;
-}
-
 void plan_init(Plan *plan, const Tape *tape, const Query *query, const Selection *selection,
                const Growth *growth) {
     const Window *window = &selection->window;
@@ -22,9 +14,10 @@ void plan_init(Plan *plan, const Tape *tape, const Query *query, const Selection
                          query_has_key(&query->keys, QUERY_KEY_SIZE);
     for (size_t index = 0; index < tape_batch_count(tape); index++) {
         const TapeOutline *outline = tape_outline(tape, index);
-        if (outline->first_event < window->from.event && end_of(outline) > window->from.event)
+        if (outline->first_event < window->from.event &&
+            tape_outline_end(outline) > window->from.event)
             plan->first = outline;
-        if (is_inside(window, outline) &&
+        if (moment_window_holds(window, outline) &&
             (!plan->peak || outline->peak_bytes > plan->peak->peak_bytes))
             plan->peak = outline;
     }
@@ -71,7 +64,7 @@ TapeDetail plan_detail(const Plan *plan, const TapeOutline *outline) {
         return detail_after(plan, outline);
     if (plan->needs_blocks || !outline->has_cells)
         return TAPE_EVENTS;
-    if (end_of(outline) <= window->from.event)
+    if (tape_outline_end(outline) <= window->from.event)
         return TAPE_TOTALS;
-    return is_inside(window, outline) ? detail_inside(plan, outline) : TAPE_EVENTS;
+    return moment_window_holds(window, outline) ? detail_inside(plan, outline) : TAPE_EVENTS;
 }

@@ -29,6 +29,9 @@ void query_free(Query *query) {
     for (size_t index = 0; index < query->wrappers.count; index++)
         pattern_free(query->wrappers.items[index]);
     free(query->wrappers.items);
+    for (size_t index = 0; index < query->settings.count; index++)
+        free(query->settings.items[index].value);
+    free(query->settings.items);
     query_init(query);
 }
 

@@ -89,6 +89,12 @@ typedef enum {
 
 typedef ARRAY_OF(Pattern *) Patterns;
 
+// An option as it was given. A switch has no value.
+typedef struct {
+    const char *option;
+    char *value;
+} QuerySetting;
+
 // Start with query_init. A query owns all that it points to.
 typedef struct {
     QueryFilter filter;
@@ -103,6 +109,7 @@ typedef struct {
     bool wants_totals_only; // of the recording, so a tape that has lost its blocks will do
     size_t timeline_steps;  // 0 for no timeline
     Progress progress;
+    ARRAY_OF(QuerySetting) settings; // all that query_set has taken
 } Query;
 
 void query_init(Query *query);

@@ -110,12 +110,9 @@ static const char *const options[] = {
     "thread", "heap", "tag", "suppressions", "wrapper", "group-by", "sort"};
 // clang-format on
 
-bool query_set(Query *query, const char *option, const char *value, Error *error) {
+static bool apply(Query *query, int index, const char *value, Error *error) {
     QueryFilter *filter = &query->filter;
-    int index =
-        query_find_name(options, COUNT_OF(options), option, strlen(option), "query option", error);
-    if (index < 0)
-        return false;
+    const char *option = options[index];
     if (index == LEAKED) {
         filter->leaked |= !value;
         return !value || error_set(error, "--leaked takes no value.");
@@ -158,4 +155,14 @@ bool query_set(Query *query, const char *option, const char *value, Error *error
     default:
         return set_sort(query, value, error);
     }
+}
+
+bool query_set(Query *query, const char *option, const char *value, Error *error) {
+    int index =
+        query_find_name(options, COUNT_OF(options), option, strlen(option), "query option", error);
+    if (index < 0 || !apply(query, index, value, error))
+        return false;
+    ARRAY_PUSH(query->settings,
+               (QuerySetting){options[index], value ? memory_copy_text(value) : NULL});
+    return true;
 }

@@ -1,9 +1,5 @@
-// Turns a row's stacks into a call tree of functions, with inclusive figures.
-//
-// Functions with one short name are one, and a cycle of calls that repeats at once is folded. The
-// tree leaves out the runtime's start-up, and the insides of allocators and containers: callees end
-// one call past the site, and callers start at it. Time and memory follow the stacks' distinct
-// nodes, not their depth.
+// Turns a row's stacks into a call tree of functions, with inclusive figures, and chooses the lines
+// that are worth printing. calls.h says which calls it has.
 #pragma once
 
 #include "query/query.h"

@@ -2,5 +2,6 @@
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-heaptape_module(serve SOURCES ${sources} USES heaptape_record heaptape_export Threads::Threads)
+heaptape_module(serve SOURCES ${sources} USES heaptape_record heaptape_import heaptape_export
+  Threads::Threads)
 target_include_directories(heaptape_serve SYSTEM PRIVATE ${MICROHTTPD_INCLUDE_DIRS})

@@ -15,7 +15,8 @@ enum {
     LIBRARY_VERSION = 12,
     MOST_CONNECTIONS = 64,
     IDLE_SECONDS = 10,
-    HOST_SIZE = 256
+    HOST_SIZE = 256,
+    REQUEST_MEMORY = 256 << 10 // which limits the length of a URL
 };
 
 // In microseconds.
@@ -40,6 +41,7 @@ struct HttpRequest {
     const HttpServer *server;
     struct MHD_Connection *connection;
     enum MHD_Result outcome;
+    const char *location;
 };
 
 // Loaded on demand: the library brings in TLS, which would slow every start.
@@ -135,7 +137,7 @@ static enum MHD_Result dispatch(void *context, struct MHD_Connection *connection
     (void)version, (void)upload, (void)upload_size;
     HttpServer *server = *state = context;
     server->unfinished++;
-    HttpRequest request = {server, connection, MHD_NO};
+    HttpRequest request = {server, connection, MHD_NO, NULL};
     if (!is_for_us(&request))
         http_reply_text(&request, HTTP_FORBIDDEN,
                         "this server is for its own machine. Ask for it as %s.", server->origin);
@@ -162,7 +164,8 @@ bool http_start(HttpServer *server, HttpHandler *handle, void *context, Error *e
         MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO, 0, NULL,
         NULL, dispatch, server, MHD_OPTION_LISTEN_SOCKET, (MHD_socket)server->listener.socket,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED, finish, server, MHD_OPTION_END);
+        (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MEMORY,
+        MHD_OPTION_NOTIFY_COMPLETED, finish, server, MHD_OPTION_END);
     if (server->daemon)
         return true;
     server->listener.socket = -1; // the library has closed it
@@ -197,15 +200,19 @@ const char *http_parameter(const HttpRequest *request, const char *name) {
     return library.lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
-bool http_wait_until(HttpRequest *request, uint64_t time) {
+bool http_is_abandoned(const HttpRequest *request) {
     const union MHD_ConnectionInfo *connection =
         library.get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    return request->server->closing || os_socket_is_abandoned(connection->connect_fd);
+}
+
+bool http_wait_until(HttpRequest *request, uint64_t time) {
     for (uint64_t now; (now = os_monotonic_time()) < time;) {
         if (request->server->closing) {
             http_reply_text(request, HTTP_UNAVAILABLE, "stopped before the answer was ready.");
             return false;
         }
-        if (time - now > SHORT_WAIT && os_socket_is_abandoned(connection->connect_fd))
+        if (time - now > SHORT_WAIT && !request->server->closing && http_is_abandoned(request))
             return false;
         os_sleep(MIN_OF(time - now, WAITING_STEP));
     }
@@ -221,6 +228,9 @@ void http_reply(HttpRequest *request, unsigned status, const char *type, const v
     library.add_response_header(response, "Content-Type", type);
     library.add_response_header(response, "X-Content-Type-Options", "nosniff");
     library.add_response_header(response, "Cache-Control", "no-store");
+    library.add_response_header(response, "X-Frame-Options", "DENY");
+    if (request->location)
+        library.add_response_header(response, "Location", request->location);
     if (status == HTTP_BAD_METHOD)
         library.add_response_header(response, "Allow", "GET, HEAD");
     // With this, `go tool pprof` shows the text of an error.
@@ -228,6 +238,11 @@ void http_reply(HttpRequest *request, unsigned status, const char *type, const v
         library.add_response_header(response, "X-Go-Pprof", "1");
     request->outcome = library.queue_response(request->connection, status, response);
     library.destroy_response(response);
+}
+
+void http_redirect(HttpRequest *request, const char *location) {
+    request->location = location;
+    http_reply(request, HTTP_SEE_OTHER, "text/plain", "", 0);
 }
 
 void http_reply_text(HttpRequest *request, unsigned status, const char *format, ...) {

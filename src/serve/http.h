@@ -14,6 +14,7 @@
 
 enum {
     HTTP_OK = 200,
+    HTTP_SEE_OTHER = 303,
     HTTP_BAD_REQUEST = 400,
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
@@ -40,6 +41,8 @@ bool http_is_loopback(const HttpServer *server);
 
 // The value of a query parameter, or NULL.
 const char *http_parameter(const HttpRequest *request, const char *name);
+// Whether the client has left, or the server is closing.
+bool http_is_abandoned(const HttpRequest *request);
 // Waits for this monotonic time. Returns false, with the request settled, if the client leaves or
 // the server closes.
 bool http_wait_until(HttpRequest *request, uint64_t time);
@@ -47,6 +50,7 @@ bool http_wait_until(HttpRequest *request, uint64_t time);
 // A request takes one reply. The body is copied.
 void http_reply(HttpRequest *request, unsigned status, const char *type, const void *body,
                 size_t size);
+void http_redirect(HttpRequest *request, const char *location);
 // Replies with a line of plain text.
 void http_reply_text(HttpRequest *request, unsigned status, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -20,6 +20,11 @@ typedef struct {
     bool has_cells;
 } TapeOutline;
 
+// The position of the first event after the chunk.
+static inline uint64_t tape_outline_end(const TapeOutline *outline) {
+    return outline->first_event + outline->event_count;
+}
+
 typedef struct {
     uint64_t count, bytes;
 } TapeSum;

@@ -69,8 +69,6 @@ static bool visit_next_job(Scanner *scanner, const TapeScan *scan) {
     pthread_mutex_lock(&scanner->lock);
     slot->ready = false;
     scanner->visited++;
-    if (!sound)
-        scanner->claimed = scanner->jobs.count;
     pthread_mutex_unlock(&scanner->lock);
     pthread_cond_broadcast(&scanner->changed);
     return sound;
@@ -85,6 +83,8 @@ static size_t visit_all(Scanner *scanner, const TapeScan *scan) {
             scan->visit(scan->context, &(TapeBatch){.outline = tape_outline(scanner->tape, index)});
             continue;
         }
+        if (progress_is_abandoned(&scan->progress))
+            break;
         if (!visit_next_job(scanner, scan))
             return index;
         progress_report(&scan->progress, (double)(job + 1) / (double)scanner->jobs.count);
@@ -117,6 +117,10 @@ void tape_scan(Tape *tape, const TapeScan *scan) {
     while (started < wanted && pthread_create(&helpers[started], NULL, help, &scanner) == 0)
         started++;
     size_t sound_count = visit_all(&scanner, scan);
+    pthread_mutex_lock(&scanner.lock);
+    scanner.claimed = scanner.jobs.count; // in case the visits have ended early
+    pthread_mutex_unlock(&scanner.lock);
+    pthread_cond_broadcast(&scanner.changed);
     while (started > 0)
         pthread_join(helpers[--started], NULL);
     if (sound_count < tape_batch_count(tape))

@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +16,15 @@ OsPathKind os_path_kind(const char *path) {
     return S_ISREG(status.st_mode)   ? OS_PATH_FILE
            : S_ISDIR(status.st_mode) ? OS_PATH_FOLDER
                                      : OS_PATH_OTHER;
+}
+
+char *os_path_resolve(const char *path) {
+    return realpath(path, NULL);
+}
+
+bool os_path_is_under(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (length == 1 || path[length] == '/');
 }
 
 int os_path_open_stream(const char *path) {

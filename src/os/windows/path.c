@@ -32,6 +32,34 @@ OsPathKind os_path_kind(const char *path) {
     return kind;
 }
 
+char *os_path_resolve(const char *path) {
+    enum {
+        LONGEST_PATH = 32768
+    };
+    OsPathKind kind = os_path_kind(path);
+    HANDLE file = kind == OS_PATH_FILE || kind == OS_PATH_FOLDER
+                      ? handles_open(path, 0, FILE_FLAG_BACKUP_SEMANTICS)
+                      : INVALID_HANDLE_VALUE;
+    if (file == INVALID_HANDLE_VALUE)
+        return NULL;
+    wchar_t *whole = memory_zeroed(LONGEST_PATH, sizeof *whole);
+    DWORD length = GetFinalPathNameByHandleW(file, whole, LONGEST_PATH, 0);
+    char *text = length > 0 && length < LONGEST_PATH ? wide_to_text(whole) : NULL;
+    if (text)
+        wide_simplify_path(text);
+    else
+        handles_fail();
+    free(whole);
+    CloseHandle(file);
+    return text;
+}
+
+bool os_path_is_under(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 &&
+           (folder[length - 1] == '\\' || path[length] == '\\');
+}
+
 int os_path_open_stream(const char *path) {
     return handles_to_descriptor(handles_open(path, GENERIC_WRITE, 0));
 }

@@ -1,0 +1,169 @@
+#include "query/strata.h"
+
+#include <string.h>
+
+enum {
+    EVENT_BUDGET = 1 << 23 // that are decoded only for a finer picture
+};
+
+typedef struct {
+    const QueryResult *result;
+    const Selection *selection;
+    const uint8_t *layers;
+    double least_need; // of the chunks that get decoded
+    Timeline line;
+    StrataStep *steps;
+    uint64_t live[STRATA_LAYERS];
+    bool has_begun;
+} Pass;
+
+// The area of the picture that the chunk's totals would leave in doubt.
+static double need_of(const Pass *pass, const TapeOutline *outline) {
+    const Timeline *line = &pass->line;
+    double steps =
+        (double)(outline->to - outline->from) * (double)line->steps / ((double)line->duration + 1);
+    uint64_t rise = outline->peak_bytes - MIN_OF(outline->live_bytes, outline->peak_bytes);
+    return (steps + 1) * ((double)rise + (double)pass->result->tally.heap.peak / 100 + 1);
+}
+
+typedef struct {
+    double need;
+    uint64_t events;
+} Claim;
+
+static int compare_claims(const void *left, const void *right) {
+    const Claim *a = left, *b = right;
+    return (a->need < b->need) - (a->need > b->need);
+}
+
+static double find_least_need(const Pass *pass, const Tape *tape) {
+    ARRAY_OF(Claim) claims = {0};
+    for (size_t index = 0; index < tape_batch_count(tape); index++) {
+        const TapeOutline *outline = tape_outline(tape, index);
+        if (moment_window_holds(&pass->selection->window, outline))
+            ARRAY_PUSH(claims, (Claim){need_of(pass, outline), outline->event_count});
+    }
+    if (claims.count > 1)
+        qsort(claims.items, claims.count, sizeof *claims.items, compare_claims);
+    size_t granted = 0;
+    for (uint64_t events = 0; granted < claims.count && events < EVENT_BUDGET; granted++)
+        events += claims.items[granted].events;
+    double need = granted < claims.count ? claims.items[granted].need : 0;
+    free(claims.items);
+    return need;
+}
+
+static TapeDetail choose_detail(void *context, const TapeOutline *outline) {
+    const Pass *pass = context;
+    const Window *window = &pass->selection->window;
+    uint64_t peak = pass->result->tally.peak.event;
+    if (outline->first_event >= window->to.event)
+        return TAPE_SKIP;
+    if (selection_splits_cells(pass->selection) || !outline->has_cells)
+        return TAPE_EVENTS;
+    if (tape_outline_end(outline) <= window->from.event)
+        return TAPE_TOTALS;
+    bool has_peak = peak > outline->first_event && peak <= tape_outline_end(outline);
+    return !moment_window_holds(window, outline) || has_peak ||
+                   need_of(pass, outline) > pass->least_need
+               ? TAPE_EVENTS
+               : TAPE_TOTALS;
+}
+
+static ALWAYS_INLINE void keep_layers(Pass *pass, size_t step) {
+    pass->line.highest[step] = pass->line.level;
+    memcpy(pass->steps[step].live, pass->live, sizeof pass->live);
+}
+
+static void advance(Pass *pass, uint64_t time) {
+    size_t step = pass->line.step + pass->has_begun;
+    pass->has_begun = true;
+    timeline_advance(&pass->line, time);
+    for (; step <= pass->line.step; step++)
+        keep_layers(pass, step);
+}
+
+static ALWAYS_INLINE void change(Pass *pass, uint32_t stack, uint64_t bytes) {
+    pass->live[pass->layers[stack]] += bytes;
+    pass->line.level += bytes;
+}
+
+static ALWAYS_INLINE void observe(Pass *pass) {
+    if (pass->line.level > pass->line.highest[pass->line.step])
+        keep_layers(pass, pass->line.step);
+}
+
+static void take_events(Pass *pass, const TapeBatch *batch) {
+    const Selection *selection = pass->selection;
+    uint64_t start = batch->outline->first_event;
+    for (size_t index = 0; index < batch->count && start + index < selection->window.to.event;
+         index++) {
+        const TapeEvent *event = &batch->events[index];
+        tape_prefetch_after(event);
+        if (event->kind == TAPE_UNKNOWN_FREE || !selection_has(selection, event))
+            continue;
+        bool inside = start + index >= selection->window.from.event;
+        if (inside && UNLIKELY(event->time >= pass->line.step_end || !pass->has_begun))
+            advance(pass, event->time);
+        change(pass, event->stack, event->kind == TAPE_ALLOCATE ? event->size : 0 - event->size);
+        if (inside && event->kind == TAPE_ALLOCATE) {
+            pass->steps[pass->line.step].allocations += selection->copies[event->thread];
+            observe(pass);
+        }
+    }
+}
+
+void strata_share_out(StrataStep *steps, const Timeline *line, uint64_t from, uint64_t to,
+                      uint64_t count) {
+    double rate = (double)count / ((double)(to - from) + 1);
+    double place =
+        (double)(from - line->start) / ((double)line->duration + 1) * (double)line->steps;
+    for (size_t step = (size_t)MAX_OF(MIN_OF(place, (double)line->steps) - 1, 0);
+         from <= to && step < line->steps; step++) {
+        uint64_t end = MAX_OF(MIN_OF(timeline_end_of_step(line, step), to + 1), from);
+        steps[step].allocations += rate * (double)(end - from);
+        from = end;
+    }
+}
+
+static void take_totals(Pass *pass, const TapeBatch *batch) {
+    bool inside = moment_window_holds(&pass->selection->window, batch->outline);
+    if (inside)
+        advance(pass, batch->outline->to);
+    uint64_t count = 0;
+    for (const TapeCell *cell = batch->cells; cell < batch->cells + batch->cell_count; cell++) {
+        if (!selection_has_owner(pass->selection, cell->stack, cell->thread))
+            continue;
+        change(pass, cell->stack,
+               cell->allocated.bytes - cell->freed.bytes - cell->old_freed.bytes -
+                   cell->released.bytes);
+        count += cell->allocated.count * pass->selection->copies[cell->thread];
+    }
+    if (inside) {
+        observe(pass);
+        strata_share_out(pass->steps, &pass->line, batch->outline->from, batch->outline->to, count);
+    }
+}
+
+static void visit(void *context, const TapeBatch *batch) {
+    if (batch->detail == TAPE_EVENTS)
+        take_events(context, batch);
+    else if (batch->detail == TAPE_TOTALS)
+        take_totals(context, batch);
+}
+
+StrataStep *strata_find(Tape *tape, const QueryResult *result, const uint8_t *layers,
+                        const Progress *progress) {
+    const Window *window = &result->tally.window;
+    size_t steps = result->tally.heap.steps;
+    Pass pass = {.result = result,
+                 .selection = &result->selection,
+                 .layers = layers,
+                 .steps = memory_zeroed(steps, sizeof(StrataStep))};
+    timeline_init(&pass.line, window->from.time, window->to.time, steps);
+    pass.least_need = find_least_need(&pass, tape);
+    tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});
+    advance(&pass, TAPE_NEVER);
+    timeline_free(&pass.line);
+    return pass.steps;
+}

@@ -1,0 +1,167 @@
+// The topic "timeline": live bytes by site, resident size, the rate of allocation, and marks.
+#include "view/reply.h"
+
+#include "query/history.h"
+#include "query/strata.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_MARKS = 120,
+    LEAST_SHARE = 200, // a site gets a layer from 1/this of the peak
+    OTHERS = STRATA_LAYERS - 1
+};
+
+static void write_line(Reply *reply, const char *name, const Timeline *line) {
+    json_array(&reply->json, name);
+    for (size_t step = 0; step < line->steps; step++)
+        json_number(&reply->json, NULL, line->highest[step]);
+    json_end(&reply->json);
+}
+
+static void write_live(Reply *reply, const Timeline *line) {
+    json_number(&reply->json, "from", line->start);
+    json_number(&reply->json, "to", line->start + line->duration);
+    json_number(&reply->json, "peak", line->peak);
+    json_number(&reply->json, "peak_time", line->peak_time);
+    write_line(reply, "live", line);
+}
+
+static void write_rates(Reply *reply, const Timeline *line, const StrataStep *steps) {
+    double seconds = ((double)line->duration + 1) / (double)line->steps / 1e6;
+    json_array(&reply->json, "rate");
+    for (size_t step = 0; step < line->steps; step++)
+        json_number(&reply->json, NULL,
+                    (uint64_t)MIN_OF(steps[step].allocations / seconds + 0.5, 1e18));
+    json_end(&reply->json);
+}
+
+// Of marks that are too close to tell apart, only the first is sent.
+static void write_marks(Reply *reply, const TapeCatalog *catalog, const Timeline *line) {
+    Map uses = {0};
+    size_t most = MIN_OF(MOST_MARKS, reply->most_items);
+    uint64_t earliest = line->start,
+             gap = catalog->marks.count > most ? line->duration / most + 1 : 0;
+    json_array(&reply->json, "marks");
+    for (size_t index = 0; index < catalog->marks.count; index++) {
+        const TapeMark *mark = &catalog->marks.items[index];
+        uint32_t use = map_get(&uses, (uintptr_t)mark->label) + 1;
+        map_set(&uses, (uintptr_t)mark->label, use);
+        uint64_t time = mark->positions[TAPE_HEAP].time;
+        if (time < earliest || time - line->start > line->duration)
+            continue;
+        earliest = time + gap;
+        char *moment = memory_format("mark:%s#%" PRIu32, mark->label, use);
+        json_object(&reply->json, NULL);
+        reply_text(reply, "label", mark->label);
+        json_text(&reply->json, "moment", moment);
+        json_number(&reply->json, "time", time);
+        json_end(&reply->json);
+        free(moment);
+    }
+    json_end(&reply->json);
+    map_free(&uses);
+}
+
+static void write_background(Reply *reply, const TapeCatalog *catalog, const Timeline *line) {
+    Timeline resident;
+    timeline_init(&resident, line->start, line->start + line->duration, line->steps);
+    timeline_draw_resident(&resident, catalog);
+    if (resident.peak > 0)
+        write_line(reply, "resident", &resident);
+    timeline_free(&resident);
+    write_marks(reply, catalog, line);
+}
+
+// Leaves the functions that held the most, at the peak or at the end, as the first rows.
+static size_t choose_layers(Grouping *grouping, const QueryResult *result) {
+    Query query = {.keys = {{QUERY_KEY_FUNCTION}, 1}, .short_names = true};
+    grouping_build(grouping, &result->tally, &query, result->catalog, &result->sites);
+    uint64_t peak = result->tally.heap.peak,
+             leaked = MAX_OF(result->tally.total.of[QUERY_LEAKED], 1);
+    // The leaks of many processes may add up to more than was ever alive.
+    double scale = MIN_OF((double)peak / (double)leaked, 1);
+    for (size_t index = 0; index < grouping->rows.count; index++) {
+        uint64_t *of = grouping->rows.items[index].figures.of;
+        of[QUERY_PEAK] = MAX_OF(of[QUERY_PEAK], (uint64_t)(scale * (double)of[QUERY_LEAKED]));
+    }
+    grouping_sort(grouping, QUERY_PEAK);
+    size_t count = 0;
+    while (count < MIN_OF(OTHERS, grouping->rows.count) &&
+           grouping->rows.items[count].figures.of[QUERY_PEAK] > peak / LEAST_SHARE)
+        count++;
+    return count;
+}
+
+static void write_layers(Reply *reply, Tape *tape, const QueryResult *result) {
+    Grouping grouping;
+    size_t count = choose_layers(&grouping, result);
+    uint8_t *layers = memory_zeroed(result->catalog->stacks.count, 1); // the others are layer 0
+    for (size_t rank = 0; rank < count; rank++)
+        for (uint32_t cell = grouping.rows.items[rank].first_cell; cell != TAPE_NONE;
+             cell = grouping.next_cell[cell])
+            layers[result->tally.cells.items[cell].stack] = (uint8_t)(rank + 1);
+    StrataStep *steps = strata_find(tape, result, layers, &reply->request->progress);
+    json_array(&reply->json, "layers");
+    for (size_t rank = 0; rank <= count; rank++) {
+        json_object(&reply->json, NULL);
+        if (rank < count) {
+            uint32_t stack = result->tally.cells.items[grouping.rows.items[rank].first_cell].stack;
+            reply_call(reply, result->catalog, sites_of(&result->sites, stack), false);
+        }
+        json_array(&reply->json, "live");
+        for (size_t step = 0; step < result->tally.heap.steps; step++)
+            json_number(&reply->json, NULL, steps[step].live[rank < count ? rank + 1 : 0]);
+        json_end(&reply->json);
+        json_end(&reply->json);
+    }
+    json_end(&reply->json);
+    write_rates(reply, &result->tally.heap, steps);
+    free(steps);
+    free(layers);
+    grouping_free(&grouping);
+}
+
+// A tape from --live has the totals of all blocks, and no more.
+static bool write_levels(Reply *reply, const TapeCatalog *catalog, Error *error) {
+    const char *name = reply_parameter(reply, "table");
+    TapeTable table = TAPE_HEAP;
+    if (name && !query_parse_table(name, &table, error))
+        return false;
+    if (catalog->settings.extent != TAPE_LIVE)
+        return true;
+    Timeline line;
+    timeline_init(&line, 0, catalog->duration, VIEW_TIMELINE_STEPS);
+    history_draw_levels(&line, catalog, table);
+    write_live(reply, &line);
+    StrataStep *steps = memory_zeroed(line.steps, sizeof *steps);
+    TapeLevel before = {0};
+    for (size_t index = 0; index < catalog->levels[table].count; index++) {
+        const TapeLevel *level = &catalog->levels[table].items[index];
+        strata_share_out(steps, &line, before.time, level->time,
+                         level->count - MIN_OF(before.count, level->count));
+        before = *level;
+    }
+    write_rates(reply, &line, steps);
+    write_background(reply, catalog, &line);
+    free(steps);
+    timeline_free(&line);
+    return true;
+}
+
+bool view_write_timeline(Reply *reply, Error *error) {
+    int side =
+        reply_parameter(reply, "old") && view_is_difference(reply->view) ? MERGE_OLD : MERGE_NEW;
+    const ViewTape *tape = &reply->view->setup.tapes[side];
+    const TapeCatalog *catalog = tape_catalog(tape->file ? tape->file : tape->tape);
+    if (tape->file || tape_catalog_lacks_history(catalog))
+        return write_levels(reply, catalog, error);
+    const Answer *answer = answers_get(reply, &(QueryKeys){0}, side, error);
+    if (!answer)
+        return false;
+    write_live(reply, &answer->result->tally.heap);
+    if (side == MERGE_NEW)
+        write_layers(reply, tape->tape, answer->result);
+    write_background(reply, catalog, &answer->result->tally.heap);
+    return true;
+}

@@ -1,0 +1,121 @@
+// What was recorded, and all that makes its figures less than exact.
+
+import { button, h, type Child } from "./dom";
+import type { Recording } from "./replies";
+import { isOffline } from "./server";
+import type { Page } from "./state";
+import * as units from "./units";
+
+const SHORTCUTS = [
+  ["1 to 7", "Choose a view"],
+  ["/", "Filter by text in stacks"],
+  ["f", "Search the flame graph"],
+  ["i", "Invert: callers or callees"],
+  ["c", "Copy the view as a command"],
+  ["t", "Light or dark"],
+  ["Esc", "Close the side panel, zoom out, or clear the window"],
+  ["← → on the timeline", "Move the window; with Shift, move its end"],
+  ["↑ ↓ ← →", "Walk the table, the flame graph or the treemap"],
+  ["Enter", "Show a function's details; in a picture, zoom"],
+  ["d", "Show a function's details"],
+  ["h", "Expand the hottest path"],
+  ["b", "List a branch's single blocks"],
+];
+
+const help = h(
+  "dialog",
+  { "aria-label": "Keys" },
+  h("h2", {}, "Keys"),
+  h(
+    "table",
+    {},
+    SHORTCUTS.map(([keys, effect]) =>
+      h("tr", {}, h("th", {}, h("kbd", {}, keys)), h("td", {}, effect)),
+    ),
+  ),
+  button("Close", () => help.close()),
+);
+document.body.append(help);
+
+export function showHelp(): void {
+  help.showModal();
+}
+
+function setTheme(theme: string | null): void {
+  if (theme) document.documentElement.dataset.theme = theme;
+}
+
+// A page that is opened from a file may be denied its storage.
+function stored(theme?: string): string | null {
+  try {
+    if (theme) localStorage.setItem("theme", theme);
+    return localStorage.getItem("theme");
+  } catch {
+    return theme ?? null;
+  }
+}
+
+setTheme(stored() ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"));
+
+export function switchTheme(): void {
+  setTheme(stored(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
+}
+
+export function fileName(tape: Recording): string {
+  return tape.path.replace(/^.*[\\/]/, "");
+}
+
+function badges(tape: Recording): Child {
+  const badge = (text: string, title: string, tone = ""): HTMLElement =>
+    h("span", { class: `badge ${tone}`, title }, text);
+  return [
+    tape.grows && badge("Recording", "The page follows the tape as it grows", "running"),
+    !tape.complete && badge("Incomplete", "Events may be missing", "bad"),
+    tape.sample > 0 &&
+      badge("Estimated", `From one sample in ${units.size(tape.sample)}, on average`, "bad"),
+    tape.extent === "ring" && badge("Ring", tape.cause ?? "Only the newest history is kept"),
+    (tape.extent === "live" || tape.extent === "snapshot") &&
+      badge("Live blocks only", "The tape holds no freed blocks"),
+  ];
+}
+
+function notices(tape: Recording, prefix: string): Child {
+  return tape.warnings.map((text) => h("p", { class: "notice", role: "note" }, prefix, text));
+}
+
+export function header({ about: { tape, old } }: Page): Child {
+  const facts = [
+    units.time(tape.duration),
+    tape.processes > 1 && units.amount(tape.processes, "process", "processes"),
+    tape.threads !== undefined && units.amount(tape.threads, "thread"),
+  ];
+  return [
+    h(
+      "div",
+      { class: "title" },
+      h("span", { class: "brand" }, "heaptape"),
+      h("h1", {}, old && [fileName(old), " → "], fileName(tape)),
+      old && badges({ ...old, extent: "whole" }),
+      badges(tape),
+      isOffline &&
+        h(
+          "span",
+          {
+            class: "badge",
+            title: "For windows, filters and source lines, " + "open the tape with 'heaptape view'",
+          },
+          "Exported page",
+        ),
+      h("code", { title: tape.command }, tape.command),
+      h("span", { class: "facts" }, facts.filter(Boolean).join(" · ")),
+      button("Theme", switchTheme, { class: "quiet", title: "Light or dark (t)" }),
+      button("Keys", showHelp, { class: "quiet", title: "Keyboard use (?)" }),
+    ),
+    h(
+      "div",
+      { class: "notices" },
+      old && notices(old, `${fileName(old)}: `),
+      notices(tape, old ? `${fileName(tape)}: ` : ""),
+    ),
+  ];
+}

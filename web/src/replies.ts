@@ -1,0 +1,169 @@
+// What the server answers, by topic. src/view writes these. Times are microseconds.
+
+export type Column =
+  | "count"
+  | "size"
+  | "impact"
+  | "peak"
+  | "leaked"
+  | "leaked_count"
+  | "short_lived"
+  | "growth"
+  | "runtime_kept"
+  | "runtime_kept_count"
+  | "new_size"
+  | "new_count";
+
+/** In the order of `Totals.columns`, without the last zeros. */
+export type Figures = number[];
+
+export interface Totals {
+  /** Null for each that the tape cannot tell. */
+  columns: (Column | null)[];
+  total: Figures;
+}
+
+export interface Call {
+  name: string;
+  /** An id, which is also that of its branch in an inverted tree. A remark has none. */
+  function?: string;
+  file?: string;
+  line?: number;
+  module?: string;
+}
+
+export interface Recording {
+  path: string;
+  command: string;
+  duration: number;
+  processes: number;
+  threads?: number;
+  extent: "whole" | "ring" | "live" | "snapshot";
+  cause?: string;
+  sample: number;
+  grows: boolean;
+  tables: string[];
+  warnings: string[];
+  complete: boolean;
+  owners: Record<string, string[]>;
+}
+
+export interface About {
+  generation: number;
+  shell: "posix" | "windows";
+  tape: Recording;
+  old?: Recording;
+  /** The filter that the command line gave, and its options that the page cannot change. */
+  start: Record<string, string>;
+  fixed: [string, string][];
+}
+
+export interface Site extends Call {
+  figures: Figures;
+  callers: Call[];
+}
+
+export interface Ranking {
+  sites: Site[];
+  count: number;
+  sum: number;
+}
+
+export interface Overview extends Totals {
+  peak_time: number;
+  rankings: Partial<Record<Column | "gained" | "released", Ranking>>;
+  /** Modules without symbols. */
+  nameless: string[];
+}
+
+export interface Mark {
+  label: string;
+  moment: string;
+  time: number;
+}
+
+/** Each list of numbers has one for each step. */
+export interface Timeline {
+  from: number;
+  to: number;
+  peak: number;
+  peak_time: number;
+  live: number[];
+  /** The last has no name, and sums all other sites. */
+  layers?: (Partial<Call> & { live: number[] })[];
+  rate?: number[];
+  resident?: number[];
+  marks: Mark[];
+}
+
+export interface BranchNode extends Partial<Call> {
+  id: string;
+  /** An index. The first node is the root, and a parent comes before its children. */
+  parent: number;
+  /** The magnitudes of the column that was sorted by. */
+  weight: number;
+  figures: Figures;
+  /** Its key, unless that is the stack. */
+  key?: string;
+  /** The id of a process or thread. */
+  number?: number;
+  /** How many siblings it sums, if it stands for the rest of them. */
+  others?: number;
+  /** It has children, which were not sent. */
+  closed?: boolean;
+  recursive?: boolean;
+}
+
+export interface Branches extends Totals {
+  nodes: BranchNode[];
+  /** There was no room for more. */
+  full: boolean;
+}
+
+export interface Block {
+  address?: string;
+  size: number;
+  copies: number;
+  type: string;
+  born: number;
+  lifetime: number;
+  freed: boolean;
+  stack: number;
+  site: Call;
+  thread?: { name: string; number?: number };
+}
+
+export interface Neighbours {
+  count: number;
+  items: (Call & { figures: Figures; signature?: string })[];
+}
+
+export interface Source {
+  path: string;
+  line: number;
+  first: number;
+  text: string[];
+  /** Why there is no text. */
+  absent?: string;
+}
+
+export interface FunctionDetails extends Totals {
+  figures: Figures;
+  callers: Neighbours;
+  callees: Neighbours;
+  lines: Neighbours;
+  variants: Neighbours;
+  source?: Source;
+}
+
+export interface Replies {
+  tape: About;
+  overview: Overview;
+  /** Empty where the tape has no history. */
+  timeline: Timeline | { live?: undefined };
+  branches: Branches;
+  blocks: { count: number; size: number; blocks: Block[] };
+  stack: { calls: Call[]; depth: number };
+  function: FunctionDetails;
+  progress: number;
+}
