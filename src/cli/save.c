@@ -91,7 +91,7 @@ static bool ask_into_file(const Request *request, ControlReply *reply, Error *er
 }
 
 static bool ask(const Request *request, Error *error) {
-    ControlReply reply;
+    ControlReply reply = {0};
     if (!(request->output ? ask_into_file(request, &reply, error)
                           : control_ask(&request->control, -1, &reply, error)))
         return false;

@@ -122,7 +122,7 @@ static int compare(const void *left, const void *right) {
 static void pick(void *context, const CensusBlock *block) {
     Sorter *sorter = context;
     if (sorter->seen++ == 0)
-        ARRAY_PUSH(sorter->blocks, *block);
+        ARRAY_PUSH(sorter->blocks, *block); // NOLINT(clang-analyzer-core.NullDereference)
     sorter->seen = sorter->seen == sorter->stride ? 0 : sorter->seen;
 }
 

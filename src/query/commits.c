@@ -10,8 +10,9 @@ typedef struct {
     ARRAY_OF(uint64_t) bytes;
 } Sums;
 
-static Sums sum_by_heap(Tape *tape, const QueryFilter *filter, TapeTable table, char *moment) {
-    Query census = {.filter = {table, moment, moment, .process = filter->process},
+static Sums sum_by_heap(Tape *tape, const QueryFilter *filter, TapeTable table,
+                        const char *moment) {
+    Query census = {.filter = {table, (char *)moment, (char *)moment, .process = filter->process},
                     .keys = {{QUERY_KEY_HEAP}, 1},
                     .skip_growth = true};
     QueryResult result;

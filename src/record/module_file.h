@@ -26,3 +26,5 @@ void module_file_clean_path(char *path);
 
 // Whether the open file keeps a file system busy that someone might want to unmount.
 bool module_file_pins_mount(int descriptor);
+// Whether the program would notice if the file were opened while it runs on.
+bool module_file_needs_wait(const char *path);

@@ -100,7 +100,10 @@ uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *modu
     opened->open = true;
     opened->pins_mount = pins_mount;
     opened->key = wire_module_key(module);
-    modules->header->known_modules[opened->key % WIRE_KNOWN_MODULES] = opened->key;
+    // An agent does not wait for a known module, though it may be closed and opened again
+    // meanwhile.
+    if (!module_file_needs_wait(path))
+        modules->header->known_modules[opened->key % WIRE_KNOWN_MODULES] = opened->key;
     return number;
 }
 

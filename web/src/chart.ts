@@ -5,14 +5,14 @@ import type { Timeline } from "./replies";
 import * as units from "./units";
 
 export const LEFT = 74;
-const RIGHT = 14;
+export const RIGHT = 14;
 const TOP = 18;
 const MAIN = 112;
 const STRIP = 24;
 const GAP = 6;
 const AXIS = 20;
 /** A resident size above this many times the peak would flatten the live bytes. */
-const SHARED_SCALE = 2.5;
+const SHARED_SCALE = 1.6;
 const MINUTE = 60e6;
 const LONG_STEPS = [0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 360, 720, 1440];
 

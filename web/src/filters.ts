@@ -7,7 +7,7 @@ import { TYPES } from "./words";
 
 /** What each is called, and an example. */
 const KINDS: Partial<Record<FilterName, [string, string]>> = {
-  stack: ["Stack has", "a function, file or module, or a regular expression"],
+  stack: ["Stack has", "function, file or module (regex)"],
   focus: ["Under function", "a name, or a regular expression"],
   process: ["Process", "a name or an id"],
   thread: ["Thread", "a name or an id"],

@@ -1,6 +1,7 @@
 // What was recorded, and all that makes its figures less than exact.
 
 import { button, h, type Child } from "./dom";
+import { baseName } from "./labels";
 import type { Recording } from "./replies";
 import { isOffline } from "./server";
 import type { Page } from "./state";
@@ -61,10 +62,6 @@ export function switchTheme(): void {
   setTheme(stored(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
 }
 
-export function fileName(tape: Recording): string {
-  return tape.path.replace(/^.*[\\/]/, "");
-}
-
 function badges(tape: Recording): Child {
   const badge = (text: string, title: string, tone = ""): HTMLElement =>
     h("span", { class: `badge ${tone}`, title }, text);
@@ -94,7 +91,7 @@ export function header({ about: { tape, old } }: Page): Child {
       "div",
       { class: "title" },
       h("span", { class: "brand" }, "heaptape"),
-      h("h1", {}, old && [fileName(old), " → "], fileName(tape)),
+      h("h1", {}, old && [baseName(old.path), " → "], baseName(tape.path)),
       old && badges({ ...old, extent: "whole" }),
       badges(tape),
       isOffline &&
@@ -114,8 +111,8 @@ export function header({ about: { tape, old } }: Page): Child {
     h(
       "div",
       { class: "notices" },
-      old && notices(old, `${fileName(old)}: `),
-      notices(tape, old ? `${fileName(tape)}: ` : ""),
+      old && notices(old, `${baseName(old.path)}: `),
+      notices(tape, old ? `${baseName(tape.path)}: ` : ""),
     ),
   ];
 }

@@ -8,13 +8,17 @@ import { columnWords, figure, isChange, shownColumns, write } from "./words";
 
 /** Where room is short, the scopes give way before the function's own name does. */
 export function functionName(name: string): HTMLElement {
-  const cut = name.replace(/::(operator.*|\{.*)$/, "").lastIndexOf("::");
+  const scope = /^.*(::|\+(?=0x))/.exec(name.replace(/::(operator|\{).*$/, ""))?.[0] ?? "";
   return h(
     "span",
     { class: "name" },
-    cut > 0 && h("span", { class: "scope" }, name.slice(0, cut)),
-    h("span", { class: "own" }, name.slice(Math.max(cut, 0))),
+    scope && h("span", { class: "scope" }, h("bdi", { dir: "ltr" }, scope)),
+    h("span", { class: "own" }, name.slice(scope.length)),
   );
+}
+
+export function baseName(path: string): string {
+  return path.replace(/^.*[\\/]/, "");
 }
 
 export function place(call: Partial<Call>): string {

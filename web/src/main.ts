@@ -7,7 +7,8 @@ import { commandFor } from "./command";
 import { details, NO_DETAILS } from "./details";
 import { button, h, message, onKey, replace } from "./dom";
 import { chips, FilterForm, tableChoice } from "./filters";
-import { fileName, header, showHelp, switchTheme } from "./header";
+import { header, showHelp, switchTheme } from "./header";
+import { baseName } from "./labels";
 import { isLoading, Panel } from "./panel";
 import type { About } from "./replies";
 import { asker, forgetReplies, isOffline } from "./server";
@@ -77,7 +78,7 @@ class Application {
   private update(): void {
     const page = this.page();
     const view = this.view();
-    document.title = `${fileName(page.about.tape)}: ${view.title} - heaptape`;
+    document.title = `${baseName(page.about.tape.path)}: ${view.title} - heaptape`;
     replace(this.head, header(page));
     replace(this.tabs, [
       this.views().map((one) =>

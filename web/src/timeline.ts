@@ -1,9 +1,8 @@
 // The timeline, on which dragging or the arrow keys choose the window.
 
-import { Chart, layerColour, LEFT } from "./chart";
+import { Chart, layerColour, LEFT, RIGHT } from "./chart";
 import { button, h, onKey, type Child } from "./dom";
-import { fileName } from "./header";
-import { functionName, hideTip, showTip } from "./labels";
+import { baseName, functionName, hideTip, showTip } from "./labels";
 import type { Timeline } from "./replies";
 import { isOffline, type Ask } from "./server";
 import { filterOf, go, link, NO_BRANCHES, type Page } from "./state";
@@ -67,10 +66,11 @@ function allowSelection(page: Page, chart: Chart, area: HTMLElement): void {
   const shade = h("div", { class: "window", hidden: !from && !to });
   const cover = (one: number, other: number): void => {
     const [left, right] = [one, other].map((x) => chart.x(chart.timeAt(x))).sort((a, b) => a - b);
-    shade.style.cssText = `left:${left}px;width:${right - left}px;top:${chart.top}px;height:${chart.bottom - chart.top}px`;
+    shade.style.cssText = `left:${left - LEFT}px;width:${right - left}px`;
   };
   cover(edges[0], edges[1]);
-  area.append(shade);
+  const size = `left:${LEFT}px;right:${RIGHT}px;top:${chart.top}px;height:${chart.bottom - chart.top}px`;
+  area.append(h("div", { class: "plot", style: size }, shade));
   if (isOffline || page.about.old || !hasHistory(page)) return;
 
   const choose = (one: number, other: number, isSmallStep = false): void =>
@@ -157,7 +157,7 @@ function legend(page: Page, chart: Chart): HTMLElement {
     ),
     page.about.old &&
       chart.old &&
-      h("a", {}, swatch("var(--ink)", "dashed"), `live in ${fileName(page.about.old)}`),
+      h("a", {}, swatch("var(--ink)", "dashed"), `live in ${baseName(page.about.old.path)}`),
     line.resident && h("a", {}, swatch("var(--dim)", "dashed"), "resident"),
     h(
       "span",

@@ -99,3 +99,8 @@ bool module_file_pins_mount(int descriptor) {
     struct stat file, root;
     return fstat(descriptor, &file) == 0 && stat("/usr", &root) == 0 && file.st_dev != root.st_dev;
 }
+
+bool module_file_needs_wait(const char *path) {
+    (void)path;
+    return false;
+}

@@ -117,3 +117,7 @@ void module_file_open(uint32_t pid, const WireModule *module, const char *name,
 bool module_file_pins_mount(int descriptor) {
     return descriptor >= 0;
 }
+
+bool module_file_needs_wait(const char *path) {
+    return !is_of_system(path);
+}

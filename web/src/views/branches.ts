@@ -9,6 +9,8 @@ import { filterOf, go, split, type Page } from "../state";
 import * as units from "../units";
 import { className, figure, measure, TYPES } from "../words";
 
+const HUES = [255, 62, 172, 12, 305, 215, 135, 92];
+
 export interface Branch extends BranchNode {
   up?: Branch;
   children: Branch[];
@@ -17,6 +19,7 @@ export interface Branch extends BranchNode {
 export interface Tree extends Branches {
   all: Branch[];
   column: Column;
+  families: string[];
 }
 
 export function treeParameters(page: Page, keys: string[]): Parameters {
@@ -40,7 +43,7 @@ export async function loadTree(
     branch.up = all[branch.parent];
     branch.up.children.push(branch);
   }
-  return { ...reply, all, column: measure(page, keys) };
+  return { ...reply, all, families: [], column: measure(page, keys) };
 }
 
 /** Gives the tree and the branch that is zoomed to, or the root if that has gone. */
@@ -125,10 +128,16 @@ export function zoomTo(page: Page, branch: Branch): void {
   });
 }
 
-function hueOf(text: string): number {
+function shadeOf(text: string): number {
   let hash = 0;
-  for (const letter of text) hash = (hash * 31 + letter.charCodeAt(0)) % 9973;
-  return (hash * 137.5) % 360;
+  for (const letter of text) hash = (hash * 31 + letter.charCodeAt(0)) % 101;
+  return hash / 100 - 0.5;
+}
+
+/** Each family gets the next hue when it is first drawn. */
+function hueOf(tree: Tree, family: string): number {
+  if (!tree.families.includes(family)) tree.families.push(family);
+  return HUES[tree.families.indexOf(family) % HUES.length];
 }
 
 /** In a difference, red has grown and blue has shrunk. Otherwise the hue is that of `family`. */
@@ -144,8 +153,8 @@ export function colourOf(page: Page, tree: Tree, branch: Branch, family: string)
     const strength = change === 0 ? 0 : 25 + 75 * Math.min(Math.abs(change) / branch.weight, 1);
     return `color-mix(in oklab,var(--${change > 0 ? "grown" : "shrunk"}) ${strength}%,var(--rest))`;
   }
-  const shade = hueOf(branch.name ?? "") / 360 - 0.5;
-  return `oklch(calc(var(--light) + ${0.05 * shade}) var(--chroma) ${hueOf(family) + 24 * shade})`;
+  const shade = shadeOf(branch.name ?? "");
+  return `oklch(calc(var(--light) + ${0.05 * shade}) var(--chroma) ${hueOf(tree, family) + 20 * shade})`;
 }
 
 export function colourKey(page: Page): Child {

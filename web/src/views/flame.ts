@@ -110,8 +110,8 @@ function draw(page: Page, tree: Tree, top: Branch): HTMLElement {
             d: () => showDetails(branch),
           }),
       },
-      width > 0.012 && functionName(nameOf(branch)),
-      width > 0.15 && h("span", { class: "amount" }, write(page, tree.column, value)),
+      width > 0.02 && functionName(nameOf(branch)),
+      width > 0.3 && h("span", { class: "amount" }, write(page, tree.column, value)),
       branch === top &&
         branch.function &&
         !isOffline &&

@@ -2,7 +2,7 @@
 
 import { detailsOf } from "../details";
 import { classes, h, type Child } from "../dom";
-import { callLabel, figureCell } from "../labels";
+import { baseName, callLabel, figureCell } from "../labels";
 import type { Column, Overview, Ranking } from "../replies";
 import { isOffline, type Ask } from "../server";
 import { filterOf, link, NO_BRANCHES, type Page, type State } from "../state";
@@ -181,7 +181,7 @@ async function build(page: Page, ask: Ask): Promise<Child> {
       h(
         "p",
         { class: "hint" },
-        `Some calls have no names, for want of symbols in ${overview.nameless.join(", ")}. ` +
+        `Some calls have no names, for want of symbols in ${overview.nameless.map(baseName).join(", ")}. ` +
           "'heaptape symbolize' adds them once they are at hand.",
       ),
   );

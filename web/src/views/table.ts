@@ -2,6 +2,7 @@
 
 import { button, classes, h, onKey, type Child } from "../dom";
 import { figureCell } from "../labels";
+import type { Column } from "../replies";
 import { isOffline, type Ask } from "../server";
 import { go, split, type Page } from "../state";
 import { columnWords, figure, shownColumns } from "../words";
@@ -16,7 +17,14 @@ import {
   type Branch,
   type Tree,
 } from "./branches";
-import { directionChoice, keyChoice, nothingSelected, treeOptions, type View } from "./view";
+import {
+  directionChoice,
+  keyChoice,
+  measureChoice,
+  nothingSelected,
+  treeOptions,
+  type View,
+} from "./view";
 
 const DEEPEST_INDENT = 28;
 
@@ -73,7 +81,10 @@ class Table {
       const [title, meaning] = columnWords(page, column);
       return h(
         "th",
-        { class: "figure", "aria-sort": column === tree.column ? "descending" : "none" },
+        {
+          class: classes("figure", this.isSpare(column) && "spare"),
+          "aria-sort": column === tree.column ? "descending" : "none",
+        },
         button(title, () => go({ sort: column }), { title: meaning }),
       );
     });
@@ -94,6 +105,14 @@ class Table {
       tree.full &&
         !isOffline &&
         h("p", { class: "hint" }, "The table is full. Close some branches to open others."),
+    );
+  }
+
+  /** Such a column gives way to the names, where room is short. */
+  private isSpare(column: Column): boolean {
+    const kept: Column[] = ["count", "size", this.tree.column];
+    return (
+      !kept.includes(column) && !(column === "impact" && tableKeys(this.page).includes("type"))
     );
   }
 
@@ -168,7 +187,7 @@ class Table {
           })
         : h("span", { class: classes("twist", isChained(branch) && "chain") }),
       labelOf(branch),
-      branch.recursive && h("span", { class: "badge" }, "recursive"),
+      branch.recursive && h("span", { class: "place", title: "Recursive" }, "↻"),
       !branch.others &&
         h(
           "span",
@@ -201,12 +220,14 @@ class Table {
       h("td", {}, name),
       shownColumns(page, tree).map((column) => {
         const value = figure(tree, branch.figures, column);
-        return figureCell(
+        const cell = figureCell(
           page,
           column,
           value,
           column === tree.column ? value / tree.all[0].weight : undefined,
         );
+        cell.classList.toggle("spare", this.isSpare(column));
+        return cell;
       }),
     );
   }
@@ -222,6 +243,7 @@ export const table: View = {
   name: "table",
   title: "Table",
   controls: (page) => [
+    measureChoice(page),
     keyChoice(page, "keys", tableKeys(page)),
     tableKeys(page).includes("stack") && directionChoice(page),
   ],

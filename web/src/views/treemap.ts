@@ -79,7 +79,6 @@ function draw(page: Page, tree: Tree, top: Branch, room: Room): Child {
     .descendants()
     .slice(root.children ? 1 : 0)
     .filter((tile) => tile.x1 - tile.x0 > 1 && tile.y1 - tile.y0 > 1);
-  // With one key, or one module, the hues tell the next level apart.
   const familyOf = (tile: Tile): string => nameOf((tile.ancestors().reverse()[1] ?? tile).data);
   for (const tile of tiles) {
     const branch = tile.data;
@@ -115,7 +114,9 @@ function draw(page: Page, tree: Tree, top: Branch, room: Room): Child {
           },
           (hasTitle(tile) || tile === root) && [
             functionName(nameOf(branch)),
-            h("span", { class: "amount" }, write(page, tree.column, value)),
+            tile.x1 - tile.x0 > 70 &&
+              tile.y1 - tile.y0 > 2 * TITLE &&
+              h("span", { class: "amount" }, write(page, tree.column, value)),
           ],
         ),
         () => tipOf(page, tree, branch),
