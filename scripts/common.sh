@@ -16,6 +16,8 @@ WINDOWS_PACKAGES=(
     "${TOOL_PACKAGES[@]}"
     gcc-mingw-w64-x86-64-win32 gcc-mingw-w64-i686-win32 libz-mingw-w64-dev
 )
+# shellcheck disable=SC2034
+BROWSER_PACKAGES=(chromium=chromium chromium-driver=chromedriver python3-selenium fonts-dejavu-core)
 WINDOWS_LIBRARIES=$(realpath -m -- "${HEAPTAPE_WINDOWS_LIBRARIES:-build/windows-libraries}")
 
 say() {

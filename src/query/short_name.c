@@ -195,11 +195,20 @@ static void skip_glibc_alias(Span *span) {
         skip(span, "__");
 }
 
+// As <module> or <unknown>. In a compiler's name, such brackets hold a scope.
+static bool is_label(Span span) {
+    if (!starts_with(span, "<") || starts_with(span, "<lambda_"))
+        return false;
+    take_brackets(&span);
+    return !starts_with(span, "::");
+}
+
 char *short_name(const char *name) {
     Buffer out = {0};
     Span span = {name, name + strlen(name)};
     skip_glibc_alias(&span);
-    shorten(span, &out, 0);
+    if (!is_label(span))
+        shorten(span, &out, 0);
     if (out.size == 0)
         buffer_put(&out, name, strlen(name));
     buffer_put(&out, "", 1);

@@ -18,6 +18,7 @@ static void ask_recorder(Follower *follower, uint32_t recorder, ViewTape *tape) 
         sums_fetch(&follower->link, &sums, &ignored)) {
         tape->file = tape->tape;
         tape->tape = sums.tape;
+        tape->has_sums = true;
     }
     follower->due = sums.rest_end;
 }
@@ -27,17 +28,17 @@ static bool read_tape(Follower *follower, ViewTape *tape, const Progress *progre
     uint64_t size = 0, start = os_monotonic_time();
     *tape = (ViewTape){.path = follower->tape.path};
     tape->grows = os_path_is_claimed(tape->path, &size, &recorder);
-    if (tape->grows && follower->tape.tape && !follower->tape.file && size == follower->size)
+    if (tape->grows && follower->tape.tape && !follower->tape.has_sums && size == follower->size)
         return false;
     tape->tape = tape->grows ? tape_open(tape->path, progress, error)
                              : import_open(tape->path, progress, error);
+    const TapeCatalog *catalog = tape->tape ? tape_catalog(tape->tape) : NULL;
+    tape->grows &= !catalog || catalog->cut_warning;
+    if (tape->grows && recorder && (catalog ? catalog->settings.extent != TAPE_WHOLE : size == 0))
+        ask_recorder(follower, recorder, tape);
     if (!tape->tape)
         return false;
     follower->size = size;
-    const TapeCatalog *catalog = tape_catalog(tape->tape);
-    tape->grows &= catalog->cut_warning != NULL;
-    if (tape->grows && recorder && catalog->settings.extent != TAPE_WHOLE)
-        ask_recorder(follower, recorder, tape);
     uint64_t end = os_monotonic_time();
     follower->due = MAX_OF(follower->due, end + (end - start) * REST_PER_READING);
     return true;

@@ -107,7 +107,7 @@ static bool can_tell_apart(const ViewTape *tape, const Query *query, const Query
     if (query_has_key(keys, QUERY_KEY_THREAD) &&
         !query_require(tape_catalog(tape->tape), TAPE_LACKS_THREADS, "threads", error))
         return false;
-    return !tape->file ||
+    return !tape->has_sums ||
            !(query->filter.size.given || query->filter.lifetime.given ||
              query_has_key(keys, QUERY_KEY_SIZE) || query_has_key(keys, QUERY_KEY_LIFETIME)) ||
            error_set(error,

@@ -45,7 +45,7 @@ static bool has_single_blocks(const View *view, Error *error) {
     if (view_is_difference(view))
         return error_set(error,
                          "a difference has no single blocks. View one of the tapes for those.");
-    if (tape->file)
+    if (tape->has_sums)
         return error_set(error,
                          "the recorder of %s gives only sums while it runs. For single blocks, "
                          "view a snapshot: 'heaptape snapshot PID' takes one.",

@@ -154,7 +154,7 @@ bool view_write_timeline(Reply *reply, Error *error) {
         reply_parameter(reply, "old") && view_is_difference(reply->view) ? MERGE_OLD : MERGE_NEW;
     const ViewTape *tape = &reply->view->setup.tapes[side];
     const TapeCatalog *catalog = tape_catalog(tape->file ? tape->file : tape->tape);
-    if (tape->file || tape_catalog_lacks_history(catalog))
+    if (tape->has_sums || tape_catalog_lacks_history(catalog))
         return write_levels(reply, catalog, error);
     const Answer *answer = answers_get(reply, &(QueryKeys){0}, side, error);
     if (!answer)

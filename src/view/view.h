@@ -8,7 +8,8 @@
 typedef struct {
     const char *path;
     Tape *tape;
-    Tape *file; // if set, `tape` has only sums from the recorder, and this is the file so far
+    Tape *file;    // with `has_sums`, the file so far; NULL while it is empty, as that of a ring is
+    bool has_sums; // `tape` is not the file, but the recorder's sums of the live blocks
     bool grows;
 } ViewTape;
 

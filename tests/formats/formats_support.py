@@ -9,7 +9,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 HEAPTAPE = Path(os.environ.get("HEAPTAPE_BUILD", ROOT / "build")).resolve() / "heaptape"
 READER = os.environ.get("HEAPTAPE_READER", HEAPTAPE)  # tests/windows makes it heaptape.exe
-FORMATS = ["heaptrack", "massif", "pprof", "folded", "svg", "sqlite"]
+FORMATS = ["heaptrack", "massif", "pprof", "folded", "svg", "html", "sqlite"]
 
 QUERIES = [
     [],

@@ -50,6 +50,8 @@ static void shortens_names(void **state) {
         {"Shop::`scalar deleting destructor'", "Shop::`scalar deleting destructor'"},
         {"__lock::__l::take", "__lock::__l::take"},
         {"-[View draw]", "-[View draw]"},
+        {"<module>", "<module>"},
+        {"<script>run(1)</script>", "<script>run(1)</script>"},
         {"<", "<"},
         {"", ""},
     };

@@ -10,7 +10,7 @@ from windows_support import HEAPTAPE_EXE, ROOT, environment, wine
 
 SUITES = ["report/test_report.py", "report/test_report_queries.py", "report/test_comparing.py",
           "report/test_false_passes.py", "formats/test_formats_export.py",
-          "formats/test_formats_import.py", "formats/test_formats_output.py", "tapes"]
+          "formats/test_formats_import.py", "formats/test_formats_output.py", "tapes", "view"]
 
 
 @pytest.mark.parametrize("suite", SUITES)

@@ -1,11 +1,7 @@
-"""The flame graph's zoom and search, in Chromium."""
-
-import os
-import shutil
+"""Zoom and search in the exported flame graph."""
 
 import pytest
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
@@ -17,19 +13,6 @@ STACKS = [
     ([b"main", b"render"], 700),
     ([b"main", b"</title><script>window.ran=1</script>"], 50),
 ]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "window-size=1200,700", f"user-data-dir={tmp_path_factory.mktemp('profile')}",
-                 *(["no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 @pytest.fixture
