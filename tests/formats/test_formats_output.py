@@ -47,7 +47,7 @@ def test_failed_write_leaves_the_old_file(phases_tape, tmp_path, format_name):
     (["--format", "sqlite", "--from", "no-such-mark"], "no-such-mark"),
     (["--format", "svg", "--stack", "("], "("),
     (["--format", "svg", "--sort", "sise"], "count, size"),
-    (["--format", "html"], ", ".join(FORMATS)),
+    (["--format", "xml"], ", ".join(FORMATS)),
     ([], ", ".join(FORMATS)),
     (["--format", "massif", "--sort", "count"], "folded and svg"),
     (["--format", "pprof", "--invert"], "folded and svg"),
