@@ -14,6 +14,7 @@ typedef struct {
     Timeline line;
     StrataStep *steps;
     uint64_t live[STRATA_LAYERS];
+    uint64_t changed; // a bit for each layer that may differ from the current step's copy
     bool has_begun;
 } Pass;
 
@@ -70,7 +71,7 @@ static TapeDetail choose_detail(void *context, const TapeOutline *outline) {
                : TAPE_TOTALS;
 }
 
-static ALWAYS_INLINE void keep_layers(Pass *pass, size_t step) {
+static void keep_layers(Pass *pass, size_t step) {
     pass->line.highest[step] = pass->line.level;
     memcpy(pass->steps[step].live, pass->live, sizeof pass->live);
 }
@@ -85,12 +86,19 @@ static void advance(Pass *pass, uint64_t time) {
 
 static ALWAYS_INLINE void change(Pass *pass, uint32_t stack, uint64_t bytes) {
     pass->live[pass->layers[stack]] += bytes;
+    pass->changed |= UINT64_C(1) << pass->layers[stack];
     pass->line.level += bytes;
 }
 
 static ALWAYS_INLINE void observe(Pass *pass) {
-    if (pass->line.level > pass->line.highest[pass->line.step])
-        keep_layers(pass, pass->line.step);
+    size_t step = pass->line.step;
+    if (pass->line.level <= pass->line.highest[step])
+        return;
+    pass->line.highest[step] = pass->line.level;
+    for (; pass->changed; pass->changed &= pass->changed - 1) {
+        int layer = __builtin_ctzll(pass->changed);
+        pass->steps[step].live[layer] = pass->live[layer];
+    }
 }
 
 static void take_events(Pass *pass, const TapeBatch *batch) {

@@ -8,7 +8,7 @@
 #include "query/query.h"
 
 enum {
-    STRATA_LAYERS = 8
+    STRATA_LAYERS = 64
 };
 
 typedef struct {

@@ -9,7 +9,8 @@
 enum {
     MOST_MARKS = 120,
     LEAST_SHARE = 200, // a site gets a layer from 1/this of the peak
-    OTHERS = STRATA_LAYERS - 1
+    SHOWN_SITES = 7,
+    FOLLOWED_SITES = STRATA_LAYERS - 1 // the others are layer 0
 };
 
 static void write_line(Reply *reply, const char *name, const Timeline *line) {
@@ -73,50 +74,84 @@ static void write_background(Reply *reply, const TapeCatalog *catalog, const Tim
     write_marks(reply, catalog, line);
 }
 
-// Leaves the functions that held the most, at the peak or at the end, as the first rows.
-static size_t choose_layers(Grouping *grouping, const QueryResult *result) {
+// Leaves the functions that may ever have held much as the first rows: the largest at the peak or
+// at the end, and then those that allocated the most in blocks that lasted.
+static size_t choose_followed(Grouping *grouping, const QueryResult *result) {
     Query query = {.keys = {{QUERY_KEY_FUNCTION}, 1}, .short_names = true};
     grouping_build(grouping, &result->tally, &query, result->catalog, &result->sites);
-    uint64_t peak = result->tally.heap.peak,
-             leaked = MAX_OF(result->tally.total.of[QUERY_LEAKED], 1);
-    // The leaks of many processes may add up to more than was ever alive.
-    double scale = MIN_OF((double)peak / (double)leaked, 1);
+    QueryRow *rows = grouping->rows.items;
     for (size_t index = 0; index < grouping->rows.count; index++) {
-        uint64_t *of = grouping->rows.items[index].figures.of;
-        of[QUERY_PEAK] = MAX_OF(of[QUERY_PEAK], (uint64_t)(scale * (double)of[QUERY_LEAKED]));
+        uint64_t *of = rows[index].figures.of;
+        of[QUERY_PEAK] = MAX_OF(of[QUERY_PEAK], of[QUERY_LEAKED]);
     }
     grouping_sort(grouping, QUERY_PEAK);
-    size_t count = 0;
-    while (count < MIN_OF(OTHERS, grouping->rows.count) &&
-           grouping->rows.items[count].figures.of[QUERY_PEAK] > peak / LEAST_SHARE)
-        count++;
-    return count;
+    for (size_t index = 0; index < grouping->rows.count; index++) {
+        uint64_t *of = rows[index].figures.of;
+        uint64_t mean = of[QUERY_SIZE] / MAX_OF(of[QUERY_COUNT], 1);
+        of[QUERY_PEAK] = index < FOLLOWED_SITES / 2 && of[QUERY_PEAK] > 0
+                             ? INT64_MAX
+                             : of[QUERY_SIZE] - mean * of[QUERY_SHORT_LIVED];
+    }
+    grouping_sort(grouping, QUERY_PEAK);
+    return MIN_OF(FOLLOWED_SITES, grouping->rows.count);
+}
+
+// Returns the site's layer that reaches highest, or 0 if none is worth showing.
+static size_t find_highest_layer(const StrataStep *steps, const Timeline *line) {
+    size_t found = 0;
+    uint64_t highest = line->peak / LEAST_SHARE;
+    for (size_t layer = 1; layer < STRATA_LAYERS; layer++) {
+        for (size_t step = 0; step < line->steps; step++) {
+            if (steps[step].live[layer] > highest) {
+                highest = steps[step].live[layer];
+                found = layer;
+            }
+        }
+    }
+    return found;
+}
+
+// Writes the sum of the layers [first, end), and empties them.
+static void take_layers(Reply *reply, StrataStep *steps, size_t count, size_t first, size_t end) {
+    json_array(&reply->json, "live");
+    for (size_t step = 0; step < count; step++) {
+        uint64_t sum = 0;
+        for (size_t layer = first; layer < end; layer++) {
+            sum += steps[step].live[layer];
+            steps[step].live[layer] = 0;
+        }
+        json_number(&reply->json, NULL, sum);
+    }
+    json_end(&reply->json);
 }
 
 static void write_layers(Reply *reply, Tape *tape, const QueryResult *result) {
+    const Timeline *line = &result->tally.heap;
+    const TallyCell *cells = result->tally.cells.items;
     Grouping grouping;
-    size_t count = choose_layers(&grouping, result);
-    uint8_t *layers = memory_zeroed(result->catalog->stacks.count, 1); // the others are layer 0
+    size_t count = choose_followed(&grouping, result);
+    uint8_t *layers = memory_zeroed(result->catalog->stacks.count, 1);
     for (size_t rank = 0; rank < count; rank++)
         for (uint32_t cell = grouping.rows.items[rank].first_cell; cell != TAPE_NONE;
              cell = grouping.next_cell[cell])
-            layers[result->tally.cells.items[cell].stack] = (uint8_t)(rank + 1);
+            layers[cells[cell].stack] = (uint8_t)(rank + 1);
     StrataStep *steps = strata_find(tape, result, layers, &reply->request->progress);
     json_array(&reply->json, "layers");
-    for (size_t rank = 0; rank <= count; rank++) {
+    for (size_t shown = 0; shown < SHOWN_SITES; shown++) {
+        size_t layer = find_highest_layer(steps, line);
+        if (layer == 0)
+            break;
+        uint32_t stack = cells[grouping.rows.items[layer - 1].first_cell].stack;
         json_object(&reply->json, NULL);
-        if (rank < count) {
-            uint32_t stack = result->tally.cells.items[grouping.rows.items[rank].first_cell].stack;
-            reply_call(reply, result->catalog, sites_of(&result->sites, stack), false);
-        }
-        json_array(&reply->json, "live");
-        for (size_t step = 0; step < result->tally.heap.steps; step++)
-            json_number(&reply->json, NULL, steps[step].live[rank < count ? rank + 1 : 0]);
-        json_end(&reply->json);
+        reply_call(reply, result->catalog, sites_of(&result->sites, stack), false);
+        take_layers(reply, steps, line->steps, layer, layer + 1);
         json_end(&reply->json);
     }
+    json_object(&reply->json, NULL);
+    take_layers(reply, steps, line->steps, 0, STRATA_LAYERS);
     json_end(&reply->json);
-    write_rates(reply, &result->tally.heap, steps);
+    json_end(&reply->json);
+    write_rates(reply, line, steps);
     free(steps);
     free(layers);
     grouping_free(&grouping);

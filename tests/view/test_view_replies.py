@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from record_support import functions, report
-from view_support import build_shop, figures, maze, shop, tape_of, viewing
+from view_support import SHOP, build_shop, figures, maze, shop, tape_of, viewing
 
 COLUMNS = ["count", "size", "impact", "peak", "leaked", "short_lived"]
 LARGEST_REPLY = 2_000_000
@@ -119,6 +119,18 @@ def test_the_layers_of_the_timeline_add_up_to_the_peak():
     assert [(mark["label"], mark["time"]) for mark in line["marks"]] == [
         (mark["label"], mark["time_us"]) for mark in summary["marks"]]
     assert max(line["resident"]) > 0
+
+
+def test_a_site_that_is_gone_by_the_peak_has_a_layer():
+    with viewing(tape_of(build_shop(source=SHOP.with_name("hump.c")))) as running:
+        layers = running.ask("timeline")["layers"]
+    assert [(layer.get("name"), max(layer["live"])) for layer in layers] == [
+        ("late", 4 << 20), ("early", 3 << 20), (None, 0)]
+
+
+def test_the_layers_add_up_in_every_step(viewer):
+    line = viewer.ask("timeline")
+    assert list(map(sum, zip(*(layer["live"] for layer in line["layers"])))) == line["live"]
 
 
 def test_replies_stay_small_and_lose_no_bytes():

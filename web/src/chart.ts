@@ -132,7 +132,8 @@ export class Chart {
 
   private grid(): Child {
     const unit = 1024 ** Math.floor(Math.log2(Math.max(this.main.most / 4, 1)) / 10);
-    const step = unit * roundStep(this.main.most / 4 / unit);
+    const round = roundStep(this.main.most / 4 / unit);
+    const step = unit * (round < 200 ? round : 2 ** Math.ceil(Math.log2(round))); // 1 MiB is round
     return Array.from({ length: Math.floor(this.main.most / step) + 1 }, (_, index) => {
       const y = this.y(this.main, index * step);
       return [
