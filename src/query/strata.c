@@ -10,7 +10,7 @@ typedef struct {
     const QueryResult *result;
     const Selection *selection;
     const uint8_t *layers;
-    double least_need; // of the chunks that get decoded
+    Map decoded; // the first events, plus 1, of the chunks that are worth it
     Timeline line;
     StrataStep *steps;
     uint64_t live[STRATA_LAYERS];
@@ -19,17 +19,21 @@ typedef struct {
 } Pass;
 
 // The area of the picture that the chunk's totals would leave in doubt.
-static double need_of(const Pass *pass, const TapeOutline *outline) {
+static double need_of(const Pass *pass, const Tape *tape, size_t index) {
     const Timeline *line = &pass->line;
+    const TapeOutline *outline = tape_outline(tape, index);
     double steps =
         (double)(outline->to - outline->from) * (double)line->steps / ((double)line->duration + 1);
-    uint64_t rise = outline->peak_bytes - MIN_OF(outline->live_bytes, outline->peak_bytes);
-    return (steps + 1) * ((double)rise + (double)pass->result->tally.heap.peak / 100 + 1);
+    uint64_t after =
+        index + 1 < tape_batch_count(tape) ? tape_outline(tape, index + 1)->live_bytes : 0;
+    uint64_t swing =
+        MAX_OF(outline->peak_bytes, outline->live_bytes) - MIN_OF(outline->live_bytes, after);
+    return (steps + 1) * ((double)swing + (double)pass->result->tally.heap.peak / 100 + 1);
 }
 
 typedef struct {
     double need;
-    uint64_t events;
+    const TapeOutline *outline;
 } Claim;
 
 static int compare_claims(const void *left, const void *right) {
@@ -37,21 +41,21 @@ static int compare_claims(const void *left, const void *right) {
     return (a->need < b->need) - (a->need > b->need);
 }
 
-static double find_least_need(const Pass *pass, const Tape *tape) {
+static void choose_decoded(Pass *pass, const Tape *tape) {
     ARRAY_OF(Claim) claims = {0};
     for (size_t index = 0; index < tape_batch_count(tape); index++) {
         const TapeOutline *outline = tape_outline(tape, index);
         if (moment_window_holds(&pass->selection->window, outline))
-            ARRAY_PUSH(claims, (Claim){need_of(pass, outline), outline->event_count});
+            ARRAY_PUSH(claims, (Claim){need_of(pass, tape, index), outline});
     }
     if (claims.count > 1)
         qsort(claims.items, claims.count, sizeof *claims.items, compare_claims);
-    size_t granted = 0;
-    for (uint64_t events = 0; granted < claims.count && events < EVENT_BUDGET; granted++)
-        events += claims.items[granted].events;
-    double need = granted < claims.count ? claims.items[granted].need : 0;
+    uint64_t events = 0;
+    for (size_t index = 0; index < claims.count && events < EVENT_BUDGET; index++) {
+        events += claims.items[index].outline->event_count;
+        map_set(&pass->decoded, claims.items[index].outline->first_event + 1, true);
+    }
     free(claims.items);
-    return need;
 }
 
 static TapeDetail choose_detail(void *context, const TapeOutline *outline) {
@@ -66,7 +70,7 @@ static TapeDetail choose_detail(void *context, const TapeOutline *outline) {
         return TAPE_TOTALS;
     bool has_peak = peak > outline->first_event && peak <= tape_outline_end(outline);
     return !moment_window_holds(window, outline) || has_peak ||
-                   need_of(pass, outline) > pass->least_need
+                   map_get(&pass->decoded, outline->first_event + 1)
                ? TAPE_EVENTS
                : TAPE_TOTALS;
 }
@@ -169,9 +173,10 @@ StrataStep *strata_find(Tape *tape, const QueryResult *result, const uint8_t *la
                  .layers = layers,
                  .steps = memory_zeroed(steps, sizeof(StrataStep))};
     timeline_init(&pass.line, window->from.time, window->to.time, steps);
-    pass.least_need = find_least_need(&pass, tape);
+    choose_decoded(&pass, tape);
     tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});
     advance(&pass, TAPE_NEVER);
     timeline_free(&pass.line);
+    map_free(&pass.decoded);
     return pass.steps;
 }

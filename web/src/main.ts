@@ -42,7 +42,7 @@ class Application {
     document.body.append(
       this.head,
       this.timeline.element,
-      h("div", { class: "bar" }, this.tabs, !isOffline && this.form.element),
+      h("div", { class: "menu" }, this.tabs, !isOffline && this.form.element),
       this.chips,
       h(
         "main",

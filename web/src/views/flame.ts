@@ -111,7 +111,8 @@ function draw(page: Page, tree: Tree, top: Branch): HTMLElement {
           }),
       },
       width > 0.02 && functionName(nameOf(branch)),
-      width > 0.3 && h("span", { class: "amount" }, write(page, tree.column, value)),
+      width > Math.min(0.07 + 0.006 * nameOf(branch).length, 0.4) &&
+        h("span", { class: "amount" }, write(page, tree.column, value)),
       branch === top &&
         branch.function &&
         !isOffline &&

@@ -38,7 +38,7 @@ function histogram(name: string, key: "size" | "lifetime", title: string, note: 
             figureCell(page, column, value),
             h(
               "td",
-              { class: "bar" },
+              {},
               value !== 0 &&
                 h("i", { class: value < 0 ? "loss" : column, style: `width:${100 * share}%` }),
             ),
@@ -65,7 +65,7 @@ function histogram(name: string, key: "size" | "lifetime", title: string, note: 
             h("th", {}, key),
             COLUMNS.map((column) => [
               h("th", { class: "figure" }, columnWords(page, column)[0]),
-              h("th", { class: "bar" }),
+              h("th"),
             ]),
           ),
         ),
