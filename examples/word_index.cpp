@@ -51,7 +51,7 @@ Index index_folder(const char *folder) {
     std::map<std::string, std::vector<std::string>> files;
     for (const auto &entry : std::filesystem::recursive_directory_iterator(folder))
         if (entry.is_regular_file())
-            files[entry.path()] = read_lines(entry.path());
+            files[entry.path().string()] = read_lines(entry.path());
     Index index;
     for (const auto &[file, lines] : files)
         for (size_t number = 0; number < lines.size(); number++)

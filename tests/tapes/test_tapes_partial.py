@@ -69,7 +69,9 @@ def test_notes(tapes, kind):
         ("late", summary["marks"][0]["time_us"])]
     assert [text for _, text in tape.records[8]] == summary["warnings"] != []
     resident = summary["resident"]
-    assert [0, resident["time_us"], 0, resident["requested"], resident["swapped"],
+    limits = sum(1 << ["late", "probed", "untouched", "hidden"].index(name)
+                 for name in resident["limits"])
+    assert [0, resident["time_us"], limits, resident["requested"], resident["swapped"],
             resident["drift"], *resident["parts"].values()] in tape.records[15]
     assert list(summary["machine"].values()) in tape.records[16]
 

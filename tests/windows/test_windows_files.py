@@ -18,7 +18,7 @@ from windows_support import (BUILD, HEAPTAPE_EXE, ROOT, TARGETS, build, heaptape
 TAPES = ROOT / "tests" / "tapes"
 TAPE = TAPES / "version1.tape"
 FORMATS = ["heaptrack", "massif", "pprof", "folded", "svg", "sqlite"]
-SYSTEM_LIBRARIES = {"advapi32", "kernel32", "msvcrt", "ntdll", "winhttp", "ws2_32"}
+SYSTEM_LIBRARIES = {"advapi32", "bcrypt", "kernel32", "msvcrt", "ntdll", "winhttp", "ws2_32"}
 
 
 def export(source, format_name, out, *options, **settings):

@@ -126,7 +126,7 @@ async function functionDetails(page: Page, ask: Ask): Promise<Child> {
     });
   return [
     heading(name),
-    h("p", { class: "path" }, module),
+    h("p", { class: "path" }, `${module ? `${module}: ` : ""}this function and all that it calls`),
     signature &&
       signature !== name &&
       h(
