@@ -14,7 +14,7 @@ MOST_RATIO = 1.05
 RECORD = [HEAPTAPE, "record", "--force"]
 JEMALLOC = ["env", "LD_PRELOAD=libjemalloc.so.2"]
 PROFILE = "MALLOC_CONF=prof:true,lg_prof_sample:19,prof_final:true,prof_prefix:jeprof"
-PREFIXES = {
+PREFIXES: dict[str, list[str]] = {
     "bare": [],
     "sampled": [*RECORD, "-o", "sampled.tape", "--sample", "512K", "--"],
     "no heap": [*RECORD, "-o", "mappings.tape", "--no-heap", "--"],

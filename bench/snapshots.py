@@ -50,7 +50,8 @@ def measure_snapshots() -> list[bool]:
           "| Collector, bytes a block | During a snapshot |\n|---|---" + "|--:" * 5 + "|")
     sizes, costs = [], []
     for program in "cache", "churn":
-        for blocks, flags in (BLOCKS, ["--live"]), (5 * BLOCKS, ["--live"]), (5 * BLOCKS, []):
+        for blocks, is_live in (BLOCKS, True), (5 * BLOCKS, True), (5 * BLOCKS, False):
+            flags = ["--live"] if is_live else []
             small, large = (take_snapshot(program, count, flags) for count in (1000, blocks))
             more = large.blocks - small.blocks
             costs.append((large.before - small.before) / more)

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selenium import webdriver  # type: ignore
-from selenium.webdriver.chrome.service import Service  # type: ignore
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 from measure import HEAPTAPE, check, output, recorded_allocations, scratch_folder
 
@@ -46,12 +46,13 @@ class Figures(NamedTuple):
 @contextlib.contextmanager
 def chromium() -> Iterator[Any]:
     options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
+    options.binary_location = shutil.which("chromium") or ""
     for flag in ["headless", "disable-gpu", "no-first-run", "disable-background-networking",
                  "disable-component-update", "window-size=1400,1000",
                  *(["no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        options.arguments.append(f"--{flag}")
+    service = Service(shutil.which("chromedriver") or "chromedriver")
+    with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
 
 
@@ -104,13 +105,13 @@ def main() -> int:
             recorded_allocations("huge.tape")
             report = time.monotonic() - start
             rounds = [measure(browser, "huge.tape") for _ in range(runs)]
-            result = Figures(*map(statistics.median, zip(*rounds)))
+            result = Figures(*(statistics.median(column) for column in zip(*rounds)))
             print(f"| {name} | {result.first:.2f} | {result.tree:.2f} | {result.window:.2f} "
                   f"| {result.reply:.2f} | {result.memory:.0f} | {report:.2f} |", flush=True)
             results.append(result)
             os.unlink("huge.tape")
     print()
-    worst = Figures(*map(max, zip(*results)))
+    worst = Figures(*(max(column) for column in zip(*results)))
     verdicts = [
         check(f"the first view within {FIRST_SECONDS} s", worst.first <= FIRST_SECONDS),
         check(f"a new window within {WINDOW_SECONDS} s", worst.window <= WINDOW_SECONDS),

@@ -24,10 +24,10 @@ def compare(threads: int, runs: int) -> float:
     commands = [["churn.exe"], ["baseline.exe"], [*recording, "--", "churn.exe"]]
     rounds = [[cost([WINE, *command, *arguments]).wall for command in commands]
               for _ in range(runs)]
-    bare, baseline, ours = map(min, zip(*rounds))
+    bare, baseline, ours = (float(min(times)) for times in zip(*rounds))
     if recorded_allocations("churn.tape") < ALLOCATIONS:
         sys.exit("the tape lacks allocations")
-    share: float = (ours - bare) / (baseline - bare)
+    share = (ours - bare) / (baseline - bare)
     print(f"| {threads} | {bare:.2f} | {baseline:.2f} | {ours:.2f} | {share:.3f} |", flush=True)
     return share
 

@@ -9,7 +9,7 @@ BLOCKS_PER_ENTRY = 9
 
 def main() -> None:
     random.seed(1)
-    cache = {}
+    cache: dict[str, object] = {}
     while len(cache) * BLOCKS_PER_ENTRY < int(sys.argv[1]):
         key = f"user:{random.getrandbits(40)}"
         record = {"name": "n" * random.randint(4, 60), "visits": [random.random()]}

@@ -70,7 +70,8 @@ static void can_branches(Canner *canner) {
                                          "size",     "lifetime"};
     static const QueryColumn columns[] = {QUERY_COUNT,  QUERY_SIZE,        QUERY_IMPACT, QUERY_PEAK,
                                           QUERY_LEAKED, QUERY_SHORT_LIVED, QUERY_GROWTH};
-    for (size_t group = 0; group < COUNT_OF(groups); group++) {
+    size_t group_count = COUNT_OF(groups);
+    for (size_t group = 0; group < group_count; group++) {
         for (size_t column = 0; column < COUNT_OF(columns); column++) {
             Subject subject = {"branches", groups[group], query_column_name(columns[column]),
                                false};
@@ -82,13 +83,13 @@ static void can_branches(Canner *canner) {
             if (group == 0)
                 can(canner, subject, TREE_BYTES);
         }
-        progress_report(&canner->export->progress, (double)(group + 1) / COUNT_OF(groups));
+        progress_report(&canner->export->progress, (double)(group + 1) / (double)group_count);
     }
 }
 
 static bool write_html(Export *export, Error *error) {
     (void)error;
-    ViewSetup setup = {.tapes = {{text_base_name(export->source), export->tape}},
+    ViewSetup setup = {.tapes = {{.path = text_base_name(export->source), .tape = export->tape}},
                        .base = export->query};
     Canner canner = {.export = export, .view = view_new(&setup)};
     json_object(&canner.replies, NULL);

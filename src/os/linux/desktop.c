@@ -27,7 +27,8 @@ bool os_desktop_open(const char *url) {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    const char *const programs[] = {is_set("BROWSER") ? getenv("BROWSER") : "xdg-open", "xdg-open"};
+    const char *chosen = getenv("BROWSER");
+    const char *const programs[] = {chosen && *chosen ? chosen : "xdg-open", "xdg-open"};
     bool started = false;
     for (size_t index = 0; !started && index < 2; index++) {
         char *const arguments[] = {(char *)programs[index], (char *)url, NULL};
