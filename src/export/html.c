@@ -93,7 +93,7 @@ static bool write_html(Export *export, Error *error) {
                        .base = export->query};
     Canner canner = {.export = export, .view = view_new(&setup)};
     json_object(&canner.replies, NULL);
-    static const char *const topics[] = {"tape", "overview", "timeline"};
+    static const char *const topics[] = {"tape", "overview", "timeline", "window"};
     for (size_t index = 0; index < COUNT_OF(topics); index++)
         can(&canner, (Subject){.topic = topics[index]}, OTHER_BYTES);
     can_branches(&canner);

@@ -42,8 +42,8 @@ typedef struct {
 } Reply;
 
 typedef bool Topic(Reply *reply, Error *error);
-Topic view_write_tape, view_write_overview, view_write_timeline, view_write_branches,
-    view_write_blocks, view_write_stack, view_write_function;
+Topic view_write_tape, view_write_overview, view_write_timeline, view_write_window,
+    view_write_branches, view_write_blocks, view_write_stack, view_write_function;
 
 static inline bool view_is_difference(const View *view) {
     return view->setup.tapes[MERGE_OLD].tape != NULL;

@@ -1,10 +1,13 @@
-// The topic "timeline": live bytes by site, resident size, the rate of allocation, and marks.
+// The topic "timeline": live bytes by site, resident size, the rate of allocation, and marks. And
+// the topic "window": the times that its moments stand for.
 #include "view/reply.h"
 
+#include "base/text.h"
 #include "query/history.h"
 #include "query/strata.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     MOST_MARKS = 120,
@@ -37,6 +40,16 @@ static void write_rates(Reply *reply, const Timeline *line, const StrataStep *st
     json_end(&reply->json);
 }
 
+// It goes into a URL and into a command line, so a label that is not plain text gives way to the
+// time.
+static char *name_mark(const TapeMark *mark, uint32_t use) {
+    char *printable = text_printable(mark->label);
+    bool is_plain = strcmp(printable, mark->label) == 0;
+    free(printable);
+    return is_plain ? memory_format("mark:%s#%" PRIu32, mark->label, use)
+                    : memory_format("%" PRIu64 "us", mark->positions[TAPE_HEAP].time);
+}
+
 // Of marks that are too close to tell apart, only the first is sent.
 static void write_marks(Reply *reply, const TapeCatalog *catalog, const Timeline *line) {
     Map uses = {0};
@@ -52,7 +65,7 @@ static void write_marks(Reply *reply, const TapeCatalog *catalog, const Timeline
         if (time < earliest || time - line->start > line->duration)
             continue;
         earliest = time + gap;
-        char *moment = memory_format("mark:%s#%" PRIu32, mark->label, use);
+        char *moment = name_mark(mark, use);
         json_object(&reply->json, NULL);
         reply_text(reply, "label", mark->label);
         json_text(&reply->json, "moment", moment);
@@ -198,5 +211,21 @@ bool view_write_timeline(Reply *reply, Error *error) {
     if (side == MERGE_NEW)
         write_layers(reply, tape->tape, answer->result);
     write_background(reply, catalog, &answer->result->tally.heap);
+    return true;
+}
+
+bool view_write_window(Reply *reply, Error *error) {
+    Tape *tape = reply->view->setup.tapes[MERGE_NEW].tape;
+    const char *name = reply_parameter(reply, "table");
+    TapeTable table = TAPE_HEAP;
+    if (name && !query_parse_table(name, &table, error))
+        return false;
+    tape_select(tape, table);
+    Window window;
+    if (!moment_find_window(tape, reply_parameter(reply, "from"), reply_parameter(reply, "to"),
+                            &window, error))
+        return false;
+    json_number(&reply->json, "from", window.from.time);
+    json_number(&reply->json, "to", window.to.time);
     return true;
 }

@@ -12,7 +12,7 @@ static const struct {
 } topics[] = {{"tape", view_write_tape},         {"overview", view_write_overview},
               {"timeline", view_write_timeline}, {"branches", view_write_branches},
               {"blocks", view_write_blocks},     {"stack", view_write_stack},
-              {"function", view_write_function}};
+              {"function", view_write_function}, {"window", view_write_window}};
 
 View *view_new(const ViewSetup *setup) {
     View *view = memory_zeroed(1, sizeof *view);

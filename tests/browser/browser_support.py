@@ -29,6 +29,10 @@ class Page:
     def settle(self):
         self.browser.execute_async_script(SETTLE)
 
+    def go(self, state):
+        self.browser.execute_script("location.hash = arguments[0]", state)
+        self.settle()
+
     def find(self, selector):
         return self.browser.find_element(By.CSS_SELECTOR, selector)
 

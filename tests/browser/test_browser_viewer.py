@@ -5,7 +5,7 @@ from selenium.webdriver.common.keys import Keys
 
 from browser_support import Page, opened
 from record_support import functions, report
-from view_support import SHOP, shop
+from view_support import SHOP, maze, shop
 
 LEAK = 201 * 1000
 
@@ -83,6 +83,77 @@ def test_a_drag_snaps_to_marks(page):
     assert page.value("[data-type=AIFO] b") == 200_000
 
 
+@pytest.mark.parametrize("state", ["from=peak&stack=load_catalogue", "from=mark:closed", "to=open"])
+def test_the_shade_covers_the_window_of_the_command(page, state):
+    page.go(state)
+    answer = page.run_command()
+    plot, shade = page.find(".plot").rect, page.find(".window").rect
+    for edge, x in ("from_us", shade["x"]), ("to_us", shade["x"] + shade["width"]):
+        assert (x - plot["x"]) / plot["width"] == pytest.approx(
+            answer["window"][edge] / answer["duration_us"], abs=0.01)
+
+
+def test_keys_move_the_window_and_the_timeline_zooms_to_it(page):
+    page.find(".chart").send_keys(Keys.RIGHT)
+    page.settle()
+    page.press(Keys.RIGHT)
+    answer = page.run_command()
+    assert [answer["window"][edge] / answer["duration_us"] for edge in ("from_us", "to_us")] == [
+        pytest.approx(0.05, abs=0.01), pytest.approx(0.15, abs=0.01)]
+    page.push("Zoom to window")
+    assert page.find(".window").rect["width"] == pytest.approx(
+        page.find(".plot").rect["width"], abs=3)
+
+
+def test_the_command_is_copied_without_control_characters(page):
+    page.browser.execute_cdp_cmd("Browser.grantPermissions", {
+        "permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]})
+    page.go("stack=a%1B%0Ab")
+    page.click("#copy")
+    page.wait_for("#copy", "element.textContent", ["Copied"])
+    assert page.browser.execute_script("return navigator.clipboard.readText()") == (
+        f"heaptape report {shop()} --stack 'a??b'")
+
+
+def test_a_bar_of_a_histogram_leads_to_its_stacks(page):
+    page.push("Sizes")
+    page.click("[data-start='32']")
+    assert page.text("[data-filter=size] .value") == "32..63"
+    assert page.rows("count")[0] == ("All", 2000)
+
+
+def test_the_treemap_zooms_and_shows_the_sole_function_of_a_module(page):
+    page.go("view=treemap&stack=print_receipt")
+    assert page.boxes(".tile") == [("print_receipt", LEAK)]
+    page.go("view=treemap&tiles=stack&sort=leaked&stack=print_receipt&invert=1")
+    page.browser.execute_script("arguments[0].click()", page.find(".tile.group"))
+    page.settle()
+    assert page.each(".trail button") == ["All", "print_receipt"]
+    assert page.boxes(".tile") == [("serve_order", 200_000), ("refund", 1000)]
+
+
+def test_a_search_says_what_it_cannot_see(browser):
+    with opened(browser, maze(20000)) as page:
+        page.go("view=flame&sort=count&search=nothing")
+        assert "too thin to search" in page.text("#controls")
+        page.go("view=flame&sort=count&search=main")
+        assert "100% is under matching frames" in page.text("#controls")
+        page.filter("stack", "nothing")
+        assert "matching" not in page.text("#controls")
+
+
+def test_a_selection_without_leaks_does_not_clear_the_program(page):
+    page.filter("stack", "parse_order")
+    assert "All the selected blocks were freed." in page.text("[data-card=leaked]")
+    assert page.text("form button") == "Replace"
+
+
+def test_a_site_leads_to_its_stacks_under_a_focus(page):
+    page.filter("focus", "serve_order")
+    page.click("[data-card=leaked] .site")
+    assert page.rows("leaked")[1] == ("print_receipt", 200_000)
+
+
 def test_the_flame_graph_inverts_zooms_and_searches(page):
     page.push("Flame graph")
     page.choose("Measure", "leaked")
@@ -104,13 +175,13 @@ def test_keys_are_added_moved_and_removed(page):
     page.choose("Add a key", "type")
     page.choose("Add a key", "function")
     page.click("[aria-label='Remove stack']")
-    assert [name for name, _ in page.rows("count")] == ["All", "Churn", "Grew"]
-    assert "allocated and freed in the window" in page.text("tr[data-name=Churn]")
+    assert [name for name, _ in page.rows("count")] == ["All", "Transient", "Grew"]
+    assert "allocated and freed in the window" in page.text("tr[data-name=Transient]")
     page.click("[aria-label='Move function forward']")
     assert "--group-by function,type" in page.text("#command")
     page.click("tr[data-name=parse_order] .twist")
     assert page.rows("count")[1:4] == [
-        ("parse_order", 2000), ("Churn", 2000), ("print_receipt", 201)]
+        ("parse_order", 2000), ("Transient", 2000), ("print_receipt", 201)]
 
 
 def test_the_keyboard_leads_down_to_a_single_block(page):
@@ -185,3 +256,7 @@ def test_a_difference(browser):
         page.press("3", "i")
         assert page.boxes()[1] == ("print_receipt", -150_000)
         assert "--shrunk" in page.each(".frame", "element.getAttribute('style')")[1]
+        page.go("view=table&keys=function")
+        assert page.rows("size") == [("All", -150_000), ("print_receipt", -150_000)]
+        page.choose("Measure", "new_size")
+        assert page.rows("new_size")[0] == ("All", page.run_command()["total"]["size"])

@@ -128,6 +128,13 @@ def test_a_site_that_is_gone_by_the_peak_has_a_layer():
         ("late", 4 << 20), ("early", 3 << 20), (None, 0)]
 
 
+def test_a_mark_that_is_not_plain_text_is_named_by_its_time():
+    with viewing(tape_of(build_shop(source=SHOP.with_name("hump.c")))) as running:
+        [mark] = running.ask("timeline")["marks"]
+        assert mark["moment"] == f"{mark['time']}us"
+        assert running.ask("window", from_=mark["moment"])["from"] == mark["time"]
+
+
 def test_the_layers_add_up_in_every_step(viewer):
     line = viewer.ask("timeline")
     assert list(map(sum, zip(*(layer["live"] for layer in line["layers"])))) == line["live"]

@@ -82,6 +82,7 @@ export class FilterForm {
     "aria-label": "Value of the filter",
   });
   private readonly suggestions = h("datalist", { id: "suggestions" });
+  private readonly submitter = h("button");
   private readonly kind: HTMLSelectElement;
 
   constructor(private readonly page: () => Page) {
@@ -99,7 +100,7 @@ export class FilterForm {
       this.kind,
       this.input,
       this.suggestions,
-      h("button", {}, "Filter"),
+      this.submitter,
     );
     this.prepare();
   }
@@ -110,7 +111,14 @@ export class FilterForm {
     this.input.focus();
   }
 
+  /** There is one filter of each kind. */
+  update(): void {
+    const isSet = this.page().state[this.kind.value as FilterName];
+    this.submitter.textContent = isSet ? "Replace" : "Filter";
+  }
+
   private prepare(): void {
+    this.update();
     const name = this.kind.value as FilterName;
     const known = name === "type" ? Object.keys(TYPES) : name === "at" ? ["peak", "end"] : [];
     this.input.placeholder = KINDS[name]?.[1] ?? "";

@@ -3,7 +3,7 @@
 import "./styles/theme.css";
 import "./styles/page.css";
 import "./styles/views.css";
-import { commandFor } from "./command";
+import { caveatFor, commandFor } from "./command";
 import { details, NO_DETAILS } from "./details";
 import { button, h, message, onKey, replace } from "./dom";
 import { chips, FilterForm, tableChoice } from "./filters";
@@ -31,6 +31,7 @@ class Application {
   private readonly chips = h("div", { class: "chips" });
   private readonly controls = h("div", { class: "toolbar", id: "controls" });
   private readonly command = h("code", { id: "command" });
+  private readonly caveat = h("span", { class: "hint", id: "caveat" });
   private readonly copier = button("Copy as command", () => void this.copy(), { id: "copy" });
   private readonly timeline = new Panel("timeline", "Timeline");
   private readonly main = new Panel("view", "View");
@@ -50,7 +51,7 @@ class Application {
         h("div", { class: "column" }, this.controls, this.main.element),
         this.details.element,
       ),
-      h("footer", {}, this.copier, this.command),
+      h("footer", {}, this.copier, this.command, this.caveat),
     );
     const [firstTable] = about.tape.tables;
     watchState({ table: firstTable === "heap" ? undefined : firstTable, ...about.start }, () =>
@@ -97,6 +98,8 @@ class Application {
     replace(this.chips, chips(page));
     replace(this.controls, view.controls?.(page));
     this.command.textContent = commandFor(page, view.options(page));
+    this.caveat.textContent = caveatFor(page, view.options(page));
+    this.form.update();
     this.copier.textContent = "Copy as command";
     this.details.element.hidden = isOffline || !(page.state.function ?? page.state.calls);
     this.fillPanels();

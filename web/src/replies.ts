@@ -82,10 +82,13 @@ export interface Mark {
   time: number;
 }
 
-/** Each list of numbers has one for each step. */
-export interface Timeline {
+export interface Span {
   from: number;
   to: number;
+}
+
+/** Each list of numbers has one for each step. */
+export interface Timeline extends Span {
   peak: number;
   peak_time: number;
   live: number[];
@@ -161,6 +164,7 @@ export interface Replies {
   overview: Overview;
   /** Empty where the tape has no history. */
   timeline: Timeline | { live?: undefined };
+  window: Span;
   branches: Branches;
   blocks: { count: number; size: number; blocks: Block[] };
   stack: { calls: Call[]; depth: number };

@@ -99,6 +99,10 @@ export function filterOf(from: State): Parameters {
   return Object.fromEntries(FILTERS.map((name) => [name, from[name]]));
 }
 
+export function isFiltered(from: State): boolean {
+  return FILTERS.some((name) => name !== "table" && from[name]);
+}
+
 export function split(list: string | undefined): string[] {
   return list ? list.split(",") : [];
 }

@@ -3,9 +3,9 @@
 import { Chart, layerColour, LEFT, RIGHT } from "./chart";
 import { button, h, onKey, type Child } from "./dom";
 import { baseName, functionName, hideTip, showTip } from "./labels";
-import type { Timeline } from "./replies";
+import type { Span, Timeline } from "./replies";
 import { isOffline, type Ask } from "./server";
-import { filterOf, go, link, NO_BRANCHES, type Page } from "./state";
+import { filterOf, isFiltered, go, link, NO_BRANCHES, type Page } from "./state";
 import * as units from "./units";
 import { hasHistory } from "./words";
 
@@ -13,10 +13,11 @@ const SNAP = 5; // pixels, to a mark or an edge
 const LEAST_DRAG = 3;
 const KEY_STEPS = 20;
 
-function timeOf(line: Timeline, moment: string | undefined, otherwise: number): number {
-  if (moment === "peak") return line.peak_time;
-  const mark = line.marks.find((one) => moment === one.moment || moment === one.label);
-  return units.readTime(moment ?? "") ?? mark?.time ?? otherwise;
+/** A mistaken window covers everything here, and the main view says what is wrong with it. */
+async function windowOf({ state }: Page, chart: Chart, ask: Ask): Promise<Span> {
+  const { table, from, to } = state;
+  const found = (from ?? to) ? await ask("window", { table, from, to }).catch(() => chart) : chart;
+  return { from: from ? found.from : chart.from, to: to ? found.to : chart.to };
 }
 
 function momentAt(chart: Chart, page: Page, x: number): string | undefined {
@@ -58,11 +59,9 @@ function readings(chart: Chart, x: number): Child {
   ];
 }
 
-function allowSelection(page: Page, chart: Chart, area: HTMLElement): void {
+function allowSelection(page: Page, chart: Chart, chosen: Span, area: HTMLElement): void {
   const { from, to } = page.state;
-  const edges = [timeOf(chart.line, from, chart.from), timeOf(chart.line, to, chart.to)].map(
-    (time) => chart.x(time),
-  );
+  const edges = [chart.x(chosen.from), chart.x(chosen.to)];
   const shade = h("div", { class: "window", hidden: !from && !to });
   const cover = (one: number, other: number): void => {
     const [left, right] = [one, other].map((x) => chart.x(chart.timeAt(x))).sort((a, b) => a - b);
@@ -121,12 +120,10 @@ function allowSelection(page: Page, chart: Chart, area: HTMLElement): void {
   );
 }
 
-function legend(page: Page, chart: Chart): HTMLElement {
+function legend(page: Page, chart: Chart, chosen: Span): HTMLElement {
   const { line } = chart;
   const { from, to, span } = page.state;
-  const zoom = [timeOf(line, from, chart.from), timeOf(line, to, chart.to)]
-    .map(units.writeTime)
-    .join("..");
+  const zoom = [chosen.from, chosen.to].map(units.writeTime).join("..");
   const selects = !isOffline && !page.about.old && hasHistory(page);
   return h(
     "div",
@@ -162,6 +159,9 @@ function legend(page: Page, chart: Chart): HTMLElement {
     h(
       "span",
       { class: "actions" },
+      !line.layers &&
+        isFiltered(page.state) &&
+        h("span", { class: "hint" }, "All blocks, whatever the filter"),
       selects && !from && !to && h("span", { class: "hint" }, "Drag to select a window"),
       selects &&
         (from ?? to) &&
@@ -196,6 +196,7 @@ export async function timeline(page: Page, width: number, ask: Ask): Promise<Chi
     },
     chart.draw(),
   );
-  allowSelection(page, chart, area);
-  return [area, legend(page, chart)];
+  const chosen = await windowOf(page, chart, ask);
+  allowSelection(page, chart, chosen, area);
+  return [area, legend(page, chart, chosen)];
 }

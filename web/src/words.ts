@@ -24,7 +24,7 @@ const DIFFERENCES: typeof COLUMNS = {
 export const TYPES: Record<string, [string, string]> = {
   AIFO: ["Grew", "allocated in the window, and still alive at its end"],
   AOFI: ["Released", "allocated before the window, and freed in it"],
-  AIFI: ["Churn", "allocated and freed in the window"],
+  AIFI: ["Transient", "allocated and freed in the window"],
   AOFO: ["Standing", "alive all through the window"],
 };
 

@@ -1,4 +1,6 @@
 // Holds 3 MiB for a while, frees them, and only then reaches its peak of 4 MiB.
+#include <heaptape/annotate.h>
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,5 +20,6 @@ __attribute__((noipa)) void late(void) {
 
 int main(void) {
     early();
+    heaptape_mark("\033[201~\ncaf\xe9");
     late();
 }

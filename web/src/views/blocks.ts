@@ -115,5 +115,5 @@ export const blocks: View = {
   controls,
   build,
   isAbsent: (page) => isOffline || !!page.about.old,
-  options: ({ state }) => ["--rows", "--sort", state.order ?? "size"],
+  options: ({ state }) => ["--rows", "--sort", state.order ?? "size", "--top", "200"],
 };

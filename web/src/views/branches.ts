@@ -9,7 +9,7 @@ import { filterOf, go, split, type Page } from "../state";
 import * as units from "../units";
 import { className, figure, measure, TYPES } from "../words";
 
-const HUES = [255, 62, 172, 12, 305, 215, 135, 92];
+const HUES = [255, 62, 172, 305, 135, 215, 92, 12];
 
 export interface Branch extends BranchNode {
   up?: Branch;

@@ -66,15 +66,19 @@ function search(frames: Frame[], elements: Map<Branch, HTMLElement>): void {
   const text = state().search?.toLowerCase() ?? "";
   const covered = new Set<Branch | undefined>();
   let weight = 0;
+  let hidden = 0; // under frames that are too thin to have been sent
   for (const { branch } of frames) {
     const matches = !!text && !!branch.name?.toLowerCase().includes(text);
     elements.get(branch)?.classList.toggle("match", matches);
     elements.get(branch)?.classList.toggle("faded", !!text && !matches);
     if (matches && !covered.has(branch.up)) weight += branch.weight;
     if (matches || covered.has(branch.up)) covered.add(branch);
+    else if (branch.others ?? branch.closed) hidden += branch.weight;
   }
-  const share = units.percent(weight, frames[0].branch.weight);
-  found.textContent = text && (weight ? `${share} is under matching frames` : "No frame matches");
+  const share = (part: number): string => units.percent(part, frames[0].branch.weight);
+  const verdict = weight ? `${share(weight)} is under matching frames` : "No frame matches";
+  const doubt = hidden ? `; ${share(hidden)} is too thin to search: a filter finds all` : "";
+  found.textContent = text && verdict + doubt;
 }
 
 function draw(page: Page, tree: Tree, top: Branch): HTMLElement {
@@ -135,6 +139,8 @@ function draw(page: Page, tree: Tree, top: Branch): HTMLElement {
 
 async function build(page: Page, ask: Ask): Promise<Child> {
   const [tree, top] = await loadZoomed(page, ask, ["stack"]);
+  highlight = () => (found.textContent = "");
+  highlight();
   if (tree.total.length === 0) return nothingSelected(page);
   return top.weight > 0 ? draw(page, tree, top) : nothingWeighs(page);
 }

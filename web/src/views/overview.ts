@@ -5,7 +5,7 @@ import { classes, h, type Child } from "../dom";
 import { baseName, callLabel, figureCell } from "../labels";
 import type { Column, Overview, Ranking } from "../replies";
 import { isOffline, type Ask } from "../server";
-import { filterOf, link, NO_BRANCHES, type Page, type State } from "../state";
+import { filterOf, isFiltered, link, NO_BRANCHES, type Page, type State } from "../state";
 import * as units from "../units";
 import { figure, hasHistory, noun, speaksOfLeaks, TYPES, write } from "../words";
 import { loadTree } from "./branches";
@@ -26,7 +26,7 @@ function cardsOf(page: Page, overview: Overview): Partial<Record<string, Card>> 
   const span = page.about.old ? "from the old tape to the new" : "over the window";
   return {
     gained: { column: changed, title: "Gained", note: span, none: "No site has gained." },
-    released: { column: changed, title: "Released", note: span, none: "No site has shrunk." },
+    released: { column: changed, title: "Shrank", note: span, none: "No site has shrunk." },
     peak: {
       column: "peak",
       title: "Peak",
@@ -39,7 +39,11 @@ function cardsOf(page: Page, overview: Overview): Partial<Record<string, Card>> 
       note:
         `in ${units.amount(total("leaked_count") - kept, noun(page))}` +
         (kept ? `; runtimes keep another ${units.size(total("runtime_kept"))}` : ""),
-      none: speaksOfLeaks(page) ? "The program freed all that it allocated." : "Nothing is alive.",
+      none: isFiltered(page.state)
+        ? "All the selected blocks were freed."
+        : speaksOfLeaks(page)
+          ? "The program freed all that it allocated."
+          : "Nothing is alive.",
     },
     growth: {
       column: "growth",
@@ -64,13 +68,11 @@ function cardsOf(page: Page, overview: Overview): Partial<Record<string, Card>> 
 
 function card(page: Page, overview: Overview, name: string, words: Card, ranking: Ranking): Child {
   const { column } = words;
-  const stacks: State = {
-    ...NO_BRANCHES,
-    view: "table",
-    keys: undefined,
-    sort: column,
-    invert: "1",
-  };
+  // With a focus, an inverted tree would start there and not at the sites.
+  const shape = page.state.focus
+    ? { keys: "function,stack", invert: undefined }
+    : { keys: undefined, invert: "1" };
+  const stacks: State = { ...NO_BRANCHES, view: "table", sort: column, ...shape };
   const sites = ranking.sites.map((site) => {
     const value = figure(overview, site.figures, column);
     const callers = site.callers.map((call) => call.name).join(" ‹ ");

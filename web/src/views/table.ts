@@ -5,7 +5,7 @@ import { figureCell } from "../labels";
 import type { Column } from "../replies";
 import { isOffline, type Ask } from "../server";
 import { go, split, type Page } from "../state";
-import { columnWords, figure, shownColumns } from "../words";
+import { columnWords, figure, shownColumns, write } from "../words";
 import {
   isCall,
   isChained,
@@ -43,7 +43,9 @@ export function tableKeys({ state }: Page): string[] {
 function visibleRows(page: Page, tree: Tree): Row[] {
   const open = new Set(split(page.state.open));
   const value = (branch: Branch): number =>
-    branch.others ? -Infinity : figure(tree, branch.figures, tree.column);
+    branch.others ? -Infinity : Math.abs(figure(tree, branch.figures, tree.column));
+  const isUnchanged = ({ weight, figures }: Branch): boolean =>
+    !!page.about.old && weight === 0 && figure(tree, figures, "count") === 0;
   const rows: Row[] = [];
   const waiting = [{ branch: tree.all[0], depth: 0, isHot: page.state.hot === "0" }];
   for (let next = waiting.pop(); next; next = waiting.pop()) {
@@ -53,7 +55,8 @@ function visibleRows(page: Page, tree: Tree): Row[] {
       (!branch.up || isHot || isChained(branch) || open.has(branch.id));
     rows.push({ ...next, isOpen });
     if (!isOpen) continue;
-    for (const child of [...branch.children].sort((a, b) => value(b) - value(a)).reverse())
+    const shown = branch.children.filter((child) => !isUnchanged(child));
+    for (const child of shown.sort((a, b) => value(b) - value(a)).reverse())
       waiting.push({
         branch: child,
         depth: depth + (isChained(child) ? 0 : 1),
@@ -236,7 +239,12 @@ class Table {
 async function build(page: Page, ask: Ask): Promise<Child> {
   const { open, more, hot } = page.state;
   const tree = await loadTree(page, ask, tableKeys(page), { open, more, hot });
-  return tree.total.length === 0 ? nothingSelected(page) : new Table(page, tree).build();
+  if (tree.total.length === 0) return nothingSelected(page);
+  const kept = tree.column === "leaked" && figure(tree, tree.total, "runtime_kept");
+  const note = kept
+    ? `This includes ${write(page, "size", kept)} that runtimes keep until exit.`
+    : "";
+  return [new Table(page, tree).build(), note && h("p", { class: "hint footnote" }, note)];
 }
 
 export const table: View = {

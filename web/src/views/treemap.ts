@@ -40,10 +40,14 @@ function keysOf({ state }: Page): string[] {
   return split(state.tiles ?? "module,function,line");
 }
 
-/** A chain of sole children would only nest frames, so it goes on at its first fork. */
+/** A chain of sole children would only nest frames, so it goes on at its first fork or function. */
 function parts(branch: Branch): Branch[] {
   let children = branch.children.filter((child) => child.weight > 0);
-  while (children.length === 1 && children[0].weight === branch.weight)
+  while (
+    children.length === 1 &&
+    children[0].weight === branch.weight &&
+    (branch.function ?? !children[0].function)
+  )
     children = children[0].children.filter((child) => child.weight > 0);
   return children;
 }

@@ -2,7 +2,7 @@
 
 import { button, h, message, select, type Child } from "../dom";
 import { isOffline, type Ask } from "../server";
-import { go, NO_BRANCHES, type Page, type State } from "../state";
+import { go, isFiltered, NO_BRANCHES, type Page, type State } from "../state";
 import { columnWords, KEYS, measure, noun, shownColumns } from "../words";
 
 export interface Room {
@@ -24,6 +24,11 @@ export interface View {
 }
 
 export function nothingSelected(page: Page): HTMLElement {
+  if (!isFiltered(page.state))
+    return message(
+      `No ${noun(page)}s here`,
+      page.about.old ? "None is alive at the end of either tape." : "The tape holds none.",
+    );
   return page.about.old
     ? message("Nothing is alive in either tape", "Remove a filter, or choose another moment.")
     : message(`No ${noun(page)}s here`, "Remove a filter, or widen the window.");
