@@ -5,7 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
-static void (*exhaustion_handler)(void);
+enum {
+    LARGE_BLOCK = 4 << 20
+};
+
+static void (*exhaustion_handler)(void), (*large_block_handler)(void *block);
+
+void memory_on_large_block(void (*handler)(void *block)) {
+    large_block_handler = handler;
+}
 
 void memory_on_exhaustion(void (*handler)(void)) {
     exhaustion_handler = handler;
@@ -17,21 +25,23 @@ void memory_exhausted(void) {
     abort();
 }
 
-static void *checked(void *memory) {
+static void *checked(void *memory, size_t size) {
     if (!memory)
         memory_exhausted();
+    if (size >= LARGE_BLOCK && large_block_handler)
+        large_block_handler(memory);
     return memory;
 }
 
 void *memory_zeroed(size_t count, size_t item_size) {
-    return checked(calloc(count ? count : 1, item_size));
+    return checked(calloc(count ? count : 1, item_size), count * item_size);
 }
 
 void *memory_resize(void *items, size_t count, size_t item_size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, item_size, &bytes))
-        return checked(NULL);
-    return checked(realloc(items, bytes ? bytes : 1));
+        memory_exhausted();
+    return checked(realloc(items, bytes ? bytes : 1), bytes);
 }
 
 char *memory_copy_text(const char *text) {

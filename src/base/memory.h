@@ -10,6 +10,9 @@
 void memory_on_exhaustion(void (*handler)(void));
 _Noreturn void memory_exhausted(void);
 
+// Sets a function that is shown each new block of some megabytes. Call it before threads start.
+void memory_on_large_block(void (*handler)(void *block));
+
 // Returns `count` zeroed items. Release all results of this module with free().
 void *memory_zeroed(size_t count, size_t item_size) __attribute__((returns_nonnull));
 void *memory_resize(void *items, size_t count, size_t item_size) __attribute__((returns_nonnull));

@@ -36,8 +36,10 @@ static int run(const char *name, char **arguments) {
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
         if (strcmp(name, commands[index]->name) == 0) {
             failure_status = commands[index]->failure_status;
-            if (commands[index] != &record_command)
+            if (commands[index] != &record_command) {
                 os_terminal_prepare();
+                memory_on_large_block(os_prefer_huge_pages); // queries jump about in their tables
+            }
             return commands[index]->run(arguments);
         }
     }

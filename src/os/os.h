@@ -72,6 +72,9 @@ bool os_replacement_begin(OsReplacement *replacement, const char *path);
 // The caller has closed `descriptor`. With `keep` false, the old file stays as it was.
 bool os_replacement_end(OsReplacement *replacement, bool keep);
 
+// Asks for huge pages under a block from malloc, where the system has them.
+void os_prefer_huge_pages(void *block);
+
 // Zeroed memory for a large table with scattered access, on huge pages where there are any.
 void *os_table_allocate(size_t size);
 void os_table_free(void *table, size_t size);

@@ -20,7 +20,8 @@ typedef struct {
 typedef ARRAY_OF(TallyCell) TallyCells;
 
 enum {
-    CELLS_RECENT_BITS = 13
+    CELLS_RECENT_BITS = 13,
+    CELLS_IN_CACHE = 1 << 14
 };
 
 typedef struct {
@@ -91,6 +92,26 @@ static ALWAYS_INLINE TallyCell *cell_index_find_as(CellIndex *index, CellLayout 
     if (UNLIKELY(recent->owner != owner || recent->variant != variant))
         *recent = (RecentCell){owner, variant, cell_index_search(index, owner, variant)};
     return &index->cells->items[recent->number - (size_t)1];
+}
+
+// Whether the cells have outgrown the processor's nearer caches.
+static inline bool cell_index_is_large(const CellIndex *index) {
+    return index->by_stack && index->cells->count > CELLS_IN_CACHE;
+}
+
+// For a large index. Fetches the cells of a stack that is needed soon, and the place that leads to
+// those of one that is needed later.
+static ALWAYS_INLINE void cell_index_prefetch(const CellIndex *index, CellLayout layout,
+                                              uint32_t soon, uint32_t later) {
+    size_t types = layout == CELLS_BY_STACK_AND_TYPE ? QUERY_TYPE_COUNT : 1;
+    __builtin_prefetch(&index->by_stack[later * types]);
+    for (size_t type = 0; type < types; type++) {
+        uint32_t number = index->by_stack[soon * types + type];
+        const TallyCell *cell = &index->cells->items[number - (number != 0)];
+        __builtin_prefetch(cell);
+        __builtin_prefetch(&cell->live);
+        __builtin_prefetch(&cell->peaks_seen);
+    }
 }
 
 static inline TallyCell *cell_index_find(CellIndex *index, CellKey key) {

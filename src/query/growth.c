@@ -2,6 +2,7 @@
 
 enum {
     SHORTEST_WINDOW = 50000,
+    LOOK_AHEAD = 64, // cells
     PER_QUARTER = GROWTH_SAMPLES / GROWTH_QUARTERS,
     LEAST_RISE = 256,      // bytes
     LEAST_RISE_SHARE = 50, // 1 in this many of the level, for a series that also falls
@@ -80,28 +81,50 @@ static uint32_t series_of_site(Growth *growth, uint32_t stack) {
     return map_get(&growth->by_site, id);
 }
 
+static void note_level(GrowthSeries *series, size_t sample, uint64_t level) {
+    size_t quarter = sample / PER_QUARTER;
+    // A quarter that has missed a sample keeps 0 as its lowest.
+    bool has_gap = series->taken < sample;
+    uint64_t lowest = has_gap ? 0 : MIN_OF(series->lowest[quarter], level);
+    if (has_gap)
+        series->lowest[series->taken / PER_QUARTER] = 0;
+    series->lowest[quarter] = sample % PER_QUARTER == 0 ? level : lowest;
+    series->highest[quarter] = MAX_OF(series->highest[quarter], level);
+    series->fell |= (has_gap ? 0 : level) < series->previous;
+    series->midway = sample == MIDWAY_SAMPLE ? level : series->midway;
+    series->previous = level;
+    series->taken = (uint8_t)(sample + 1);
+}
+
+// Most series of a large program are zero most of the time, and are left alone then.
 static void take_sample(Growth *growth, TallyCells *cells) {
-    for (TallyCell *cell = cells->items; cell && cell < cells->items + cells->count; cell++) {
+    for (size_t index = 0; index < cells->count; index++) {
+        TallyCell *cell = &cells->items[index];
+        if (index + LOOK_AHEAD < cells->count) {
+            const TallyCell *next = cell + LOOK_AHEAD / 2;
+            __builtin_prefetch(&cell[LOOK_AHEAD].live);
+            __builtin_prefetch(&cell[LOOK_AHEAD].series);
+            if (next->live != 0 && next->series != 0) {
+                __builtin_prefetch(&growth->series.items[next->series - 1]);
+                __builtin_prefetch(&growth->series.items[next->series - 1].site);
+            }
+        }
         if (cell->live == 0)
             continue;
         if (cell->series == 0)
             cell->series = add_series(growth, series_of_site(growth, cell->stack));
         GrowthSeries *series = &growth->series.items[cell->series - 1];
-        series->level = cell->live;
+        note_level(series, growth->taken, cell->live);
         growth->series.items[series->site - 1].level += cell->live;
     }
-    size_t quarter = growth->taken / PER_QUARTER;
-    bool first = growth->taken++ % PER_QUARTER == 0;
-    for (size_t index = 0; index < growth->series.count; index++) {
-        GrowthSeries *series = &growth->series.items[index];
-        uint64_t level = series->level;
-        series->lowest[quarter] = first ? level : MIN_OF(series->lowest[quarter], level);
-        series->highest[quarter] = MAX_OF(series->highest[quarter], level);
-        series->fell |= level < series->previous;
-        series->midway = growth->taken == MIDWAY_SAMPLE + 1 ? level : series->midway;
-        series->previous = level;
-        series->level = 0;
+    for (size_t slot = 0; slot < growth->by_site.capacity; slot++) {
+        if (growth->by_site.slots[slot].value == 0)
+            continue;
+        GrowthSeries *site = &growth->series.items[growth->by_site.slots[slot].value - 1];
+        note_level(site, growth->taken, site->level);
+        site->level = 0;
     }
+    growth->taken++;
 }
 
 void growth_sample(Growth *growth, TallyCells *cells, uint64_t time, bool late) {
@@ -141,6 +164,8 @@ void growth_finish(Growth *growth, TallyCells *cells) {
         if (cell->series == 0)
             continue;
         const GrowthSeries *own = &growth->series.items[cell->series - 1];
+        if (own->taken < GROWTH_SAMPLES)
+            continue;
         const GrowthSeries *site = &growth->series.items[own->site - 1];
         uint64_t first = own->lowest[0], last = own->lowest[GROWTH_QUARTERS - 1];
         if (last > first && (grows(own) || (grows(site) && !own->fell)))

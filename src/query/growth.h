@@ -17,8 +17,10 @@ enum {
 
 typedef struct {
     uint64_t lowest[GROWTH_QUARTERS], highest[GROWTH_QUARTERS];
-    uint64_t level, previous, midway;
+    uint64_t level; // of a site, while a sample is taken
+    uint64_t previous, midway;
     uint32_t site; // the series of a cell's site, plus 1
+    uint8_t taken; // the samples since then were zero
     bool fell;
 } GrowthSeries;
 

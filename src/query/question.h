@@ -105,6 +105,7 @@ typedef struct {
     bool short_names;       // functions that have one short name (see short_name.h) are one
     bool runtime_apart;     // what a runtime keeps is taken out of the columns of leaks
     bool skip_growth;       // leaves that column zero, which saves decoding a few chunks
+    bool ignores_stacks;    // all cells get stack 0, so growth and what runtimes keep stay unknown
     bool accepts_survivors; // may group by type though the tape lacks the freed blocks
     bool wants_totals_only; // of the recording, so a tape that has lost its blocks will do
     size_t timeline_steps;  // 0 for no timeline

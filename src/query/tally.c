@@ -3,6 +3,10 @@
 #include "query/births.h"
 #include "query/plan.h"
 
+enum {
+    LOOK_AHEAD = 24 // events
+};
+
 typedef enum {
     BEFORE,
     INSIDE,
@@ -17,6 +21,7 @@ typedef struct {
     Growth growth;
     Plan plan;
     Phase phase;
+    uint32_t stack_mask;
     bool moves; // a block's end can change its cell
     uint64_t duration;
     uint64_t first_block, peak_block; // copies, of the window and of the peak
@@ -44,7 +49,8 @@ static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, Mode mode, const Blocks *bl
                                          uint64_t lifetime) {
     uint64_t size = blocks->count > 1 ? blocks->bytes / blocks->count : blocks->bytes;
     TallyCell *cell = cell_index_find_as(
-        &pass->index, mode.layout, (CellKey){blocks->stack, blocks->thread, type, size, lifetime});
+        &pass->index, mode.layout,
+        (CellKey){blocks->stack & pass->stack_mask, blocks->thread, type, size, lifetime});
     cell->figures.of[QUERY_PEAK] =
         cell->peaks_seen == pass->peaks ? cell->figures.of[QUERY_PEAK] : cell->live;
     cell->peaks_seen = pass->peaks;
@@ -154,7 +160,12 @@ static ALWAYS_INLINE void count_events(Pass *pass, Mode mode, const TapeBatch *b
     const uint32_t *copies = pass->selection->copies;
     uint16_t chosen[SELECTION_SIEVE];
     size_t count = selection_sieve(pass->selection, batch->events + first, limit - first, chosen);
+    size_t ahead = mode.layout != CELLS_BY_MORE && cell_index_is_large(&pass->index) ? count : 0;
     for (size_t rank = 0; rank < count; rank++) {
+        if (UNLIKELY(rank + LOOK_AHEAD < ahead))
+            cell_index_prefetch(&pass->index, mode.layout,
+                                events[first + chosen[rank + LOOK_AHEAD / 2]].stack,
+                                events[first + chosen[rank + LOOK_AHEAD]].stack);
         size_t index = first + chosen[rank];
         const TapeEvent *event = &events[index];
         tape_prefetch_after(event);
@@ -316,6 +327,7 @@ void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selectio
     timeline_init(&tally->heap, window->from.time, window->to.time, query->timeline_steps);
     Pass pass = {.tally = tally,
                  .selection = selection,
+                 .stack_mask = query->ignores_stacks ? 0 : UINT32_MAX,
                  .duration = catalog->duration,
                  .first_block = window->from.block};
     cell_index_init(&pass.index, &tally->cells, &query->keys, catalog->stacks.count);

@@ -90,14 +90,16 @@ static bool read_question(const Reply *reply, Answer *answer, const QueryKeys *k
     query->wrappers = base->wrappers;
     query->keys = splitting_keys(keys);
     query->short_names = query->accepts_survivors = true;
+    query->ignores_stacks = query->skip_growth =
+        reply_parameter(reply, "sums") && !view_is_difference(reply->view);
     bool has_window = query->filter.from || query->filter.to;
     if (side != ANSWER_BOTH || (!has_window && !view_is_difference(reply->view)))
         query->timeline_steps = VIEW_TIMELINE_STEPS;
     for (size_t index = 0; index < query->keys.count; index++)
         json_put_string(&question, query_key_name(query->keys.items[index]));
-    answer->question =
-        memory_format("%d %zu %.*s", view_is_difference(reply->view) ? side : MERGE_NEW,
-                      query->timeline_steps, (int)question.size, (const char *)question.bytes);
+    answer->question = memory_format(
+        "%d %d %zu %.*s", view_is_difference(reply->view) ? side : MERGE_NEW, query->ignores_stacks,
+        query->timeline_steps, (int)question.size, (const char *)question.bytes);
     buffer_free(&question);
     return sound;
 }

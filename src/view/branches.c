@@ -6,6 +6,8 @@
 //     more   these list more of their children, the more often they are named
 //     hot    from this one, the heaviest child is expanded to the end
 //     wide   under this one, the heaviest nodes are expanded while there is room
+//
+// With `sums`, it needs no key or column that depends on stacks, which is quicker.
 #include "view/reply.h"
 
 #include <string.h>

@@ -31,3 +31,8 @@ void os_thread_set_background(bool background) {
     SetThreadPriority(GetCurrentThread(),
                       background ? THREAD_PRIORITY_BELOW_NORMAL : THREAD_PRIORITY_NORMAL);
 }
+
+// Large pages need a privilege there.
+void os_prefer_huge_pages(void *block) {
+    (void)block;
+}
