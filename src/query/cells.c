@@ -19,6 +19,7 @@ void cell_index_init(CellIndex *index, TallyCells *cells, const QueryKeys *keys,
 }
 
 void cell_index_free(CellIndex *index) {
+    free(index->live.items);
     free(index->by_stack);
     free(index->recent);
     map_free(&index->owners);
@@ -31,6 +32,7 @@ uint32_t cell_index_add(CellIndex *index, uint32_t stack, uint32_t thread, uint3
                                           .type = (uint8_t)variant,
                                           .size_class = (uint8_t)(variant >> 8),
                                           .lifetime_class = (uint8_t)(variant >> 16)});
+    ARRAY_PUSH(index->live, 0);
     return (uint32_t)index->cells->count;
 }
 

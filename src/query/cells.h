@@ -8,12 +8,10 @@
 // A member that no key needs is zero, but for a `thread`, which may then be any.
 typedef struct {
     QueryFigures figures;
-    uint64_t live; // bytes, during the pass
     uint64_t
         peaks_seen; // how many peaks there had been when QUERY_PEAK was last brought up to date
     uint64_t older; // how many of its blocks were allocated before the window
     uint32_t stack, thread;
-    uint32_t series; // see growth.c
     uint8_t type, size_class, lifetime_class;
 } TallyCell;
 
@@ -32,6 +30,7 @@ typedef struct {
 // Finds cells by what their blocks have in common. Each value is an index plus 1.
 typedef struct {
     TallyCells *cells;
+    ARRAY_OF(uint64_t) live; // bytes, by cell; apart from them, since growth.c reads it often
     bool by_type, by_thread, by_size, by_lifetime;
     uint32_t *by_stack; // or by stack and type; NULL if other keys tell blocks apart too
     RecentCell *recent; // in that case, a cache before the two maps
@@ -70,16 +69,15 @@ static inline CellLayout cell_index_layout(const CellIndex *index) {
 uint32_t cell_index_add(CellIndex *index, uint32_t stack, uint32_t thread, uint32_t variant);
 uint32_t cell_index_search(CellIndex *index, uint64_t owner, uint32_t variant);
 
-// Cells may move when one is added.
-static ALWAYS_INLINE TallyCell *cell_index_find_as(CellIndex *index, CellLayout layout,
-                                                   CellKey key) {
+// Returns the cell's index. Cells may move when one is added.
+static ALWAYS_INLINE size_t cell_index_find_as(CellIndex *index, CellLayout layout, CellKey key) {
     if (layout != CELLS_BY_MORE) {
         bool typed = layout == CELLS_BY_STACK_AND_TYPE;
         uint32_t *place =
             &index->by_stack[typed ? (size_t)key.stack * QUERY_TYPE_COUNT + key.type : key.stack];
         if (UNLIKELY(*place == 0))
             *place = cell_index_add(index, key.stack, key.thread, typed ? key.type : 0);
-        return &index->cells->items[*place - (size_t)1];
+        return *place - (size_t)1;
     }
     uint64_t owner = index->by_thread ? (uint64_t)key.thread << 32 | key.stack : key.stack;
     uint32_t variant = index->by_type ? key.type : 0;
@@ -91,7 +89,7 @@ static ALWAYS_INLINE TallyCell *cell_index_find_as(CellIndex *index, CellLayout 
     RecentCell *recent = &index->recent[hash >> (64 - CELLS_RECENT_BITS)];
     if (UNLIKELY(recent->owner != owner || recent->variant != variant))
         *recent = (RecentCell){owner, variant, cell_index_search(index, owner, variant)};
-    return &index->cells->items[recent->number - (size_t)1];
+    return recent->number - (size_t)1;
 }
 
 // Whether the cells have outgrown the processor's nearer caches.
@@ -107,13 +105,16 @@ static ALWAYS_INLINE void cell_index_prefetch(const CellIndex *index, CellLayout
     __builtin_prefetch(&index->by_stack[later * types]);
     for (size_t type = 0; type < types; type++) {
         uint32_t number = index->by_stack[soon * types + type];
-        const TallyCell *cell = &index->cells->items[number - (number != 0)];
+        number -= number != 0;
+        const TallyCell *cell = &index->cells->items[number];
+        __builtin_prefetch(&index->live.items[number]);
         __builtin_prefetch(cell);
-        __builtin_prefetch(&cell->live);
+        __builtin_prefetch(&cell->figures.of[QUERY_SHORT_LIVED]);
         __builtin_prefetch(&cell->peaks_seen);
     }
 }
 
 static inline TallyCell *cell_index_find(CellIndex *index, CellKey key) {
-    return cell_index_find_as(index, cell_index_layout(index), key);
+    size_t number = cell_index_find_as(index, cell_index_layout(index), key);
+    return &index->cells->items[number];
 }

@@ -1,6 +1,7 @@
 #include "query/context.h"
 
 enum {
+    LOOK_AHEAD = 32, // cells
     LONGEST_GAP = 16
 };
 
@@ -98,9 +99,18 @@ Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColu
     Paths paths = {0};
     uint64_t whole = 0;
     bool negative = (int64_t)row->figures.of[column] < 0;
-    for (uint32_t index = row->first_cell; index != TAPE_NONE;
-         index = result->grouping.next_cell[index]) {
-        const TallyCell *cell = &result->tally.cells.items[index];
+    const uint32_t *next = result->grouping.next_cell;
+    const TallyCell *cells = result->tally.cells.items;
+    uint32_t later = row->first_cell;
+    for (size_t step = 0; step < LOOK_AHEAD && later != TAPE_NONE; step++)
+        later = next[later];
+    for (uint32_t index = row->first_cell; index != TAPE_NONE; index = next[index]) {
+        if (later != TAPE_NONE) {
+            __builtin_prefetch(&cells[later].figures.of[column]);
+            __builtin_prefetch(&cells[later].stack);
+            later = next[later];
+        }
+        const TallyCell *cell = &cells[index];
         uint64_t figure = cell->figures.of[column];
         uint64_t weight = ((int64_t)figure < 0) == negative ? query_magnitude(figure) : 0;
         whole += weight;

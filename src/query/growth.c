@@ -97,25 +97,28 @@ static void note_level(GrowthSeries *series, size_t sample, uint64_t level) {
 }
 
 // Most series of a large program are zero most of the time, and are left alone then.
-static void take_sample(Growth *growth, TallyCells *cells) {
-    for (size_t index = 0; index < cells->count; index++) {
-        TallyCell *cell = &cells->items[index];
-        if (index + LOOK_AHEAD < cells->count) {
-            const TallyCell *next = cell + LOOK_AHEAD / 2;
-            __builtin_prefetch(&cell[LOOK_AHEAD].live);
-            __builtin_prefetch(&cell[LOOK_AHEAD].series);
-            if (next->live != 0 && next->series != 0) {
-                __builtin_prefetch(&growth->series.items[next->series - 1]);
-                __builtin_prefetch(&growth->series.items[next->series - 1].site);
-            }
+static void take_sample(Growth *growth, const CellIndex *cells) {
+    size_t count = cells->live.count;
+    while (growth->by_cell.count < count)
+        ARRAY_PUSH(growth->by_cell, 0);
+    const uint64_t *live = cells->live.items;
+    uint32_t *numbers = growth->by_cell.items;
+    for (size_t index = 0; index < count; index++) {
+        size_t later = index + LOOK_AHEAD;
+        if (later < count && live[later] != 0 && numbers[later] == 0) {
+            __builtin_prefetch(&cells->cells->items[later].stack);
+        } else if (later < count && live[later] != 0) {
+            __builtin_prefetch(&growth->series.items[numbers[later] - 1]);
+            __builtin_prefetch(&growth->series.items[numbers[later] - 1].site);
         }
-        if (cell->live == 0)
+        if (live[index] == 0)
             continue;
-        if (cell->series == 0)
-            cell->series = add_series(growth, series_of_site(growth, cell->stack));
-        GrowthSeries *series = &growth->series.items[cell->series - 1];
-        note_level(series, growth->taken, cell->live);
-        growth->series.items[series->site - 1].level += cell->live;
+        if (numbers[index] == 0)
+            numbers[index] =
+                add_series(growth, series_of_site(growth, cells->cells->items[index].stack));
+        GrowthSeries *series = &growth->series.items[numbers[index] - 1];
+        note_level(series, growth->taken, live[index]);
+        growth->series.items[series->site - 1].level += live[index];
     }
     for (size_t slot = 0; slot < growth->by_site.capacity; slot++) {
         if (growth->by_site.slots[slot].value == 0)
@@ -127,7 +130,7 @@ static void take_sample(Growth *growth, TallyCells *cells) {
     growth->taken++;
 }
 
-void growth_sample(Growth *growth, TallyCells *cells, uint64_t time, bool late) {
+void growth_sample(Growth *growth, const CellIndex *cells, uint64_t time, bool late) {
     while (growth->next_time <= time && growth->taken < GROWTH_SAMPLES) {
         if (late)
             growth->times[growth->taken] = time;
@@ -158,12 +161,13 @@ static bool grows(const GrowthSeries *series) {
 
 void growth_finish(Growth *growth, TallyCells *cells) {
     uint64_t time = growth->times[GROWTH_SAMPLES - PER_QUARTER] - growth->times[0];
-    for (size_t index = 0; growth->taken == GROWTH_SAMPLES && time && index < cells->count;
+    for (size_t index = 0; growth->taken == GROWTH_SAMPLES && time && index < growth->by_cell.count;
          index++) {
         TallyCell *cell = &cells->items[index];
-        if (cell->series == 0)
+        uint32_t number = growth->by_cell.items[index];
+        if (number == 0)
             continue;
-        const GrowthSeries *own = &growth->series.items[cell->series - 1];
+        const GrowthSeries *own = &growth->series.items[number - 1];
         if (own->taken < GROWTH_SAMPLES)
             continue;
         const GrowthSeries *site = &growth->series.items[own->site - 1];
@@ -173,5 +177,6 @@ void growth_finish(Growth *growth, TallyCells *cells) {
                 (uint64_t)MIN_OF((double)(last - first) * 1e6 / (double)time + 0.999, 1e18);
     }
     free(growth->series.items);
+    free(growth->by_cell.items);
     map_free(&growth->by_site);
 }

@@ -31,6 +31,7 @@ typedef struct {
     uint64_t interval, times[GROWTH_SAMPLES];
     size_t taken;
     ARRAY_OF(GrowthSeries) series;
+    ARRAY_OF(uint32_t) by_cell; // its series plus 1, or 0
     Map by_site;
 } Growth;
 
@@ -44,6 +45,6 @@ void growth_init(Growth *growth, const TapeCatalog *catalog, const Sites *sites,
 // Whether a sample falls in the chunk, and taking it after the chunk would be too late.
 bool growth_needs_events(const Growth *growth, const TapeOutline *outline);
 // Takes the samples that are due by `time`. With `late`, they are of that very time.
-void growth_sample(Growth *growth, TallyCells *cells, uint64_t time, bool late);
+void growth_sample(Growth *growth, const CellIndex *cells, uint64_t time, bool late);
 // Sets QUERY_GROWTH in the cells, and frees `growth`.
 void growth_finish(Growth *growth, TallyCells *cells);

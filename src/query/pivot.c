@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    LOOK_AHEAD = 16 // items
+};
+
 PivotStacks *pivot_stacks_new(const TapeCatalog *catalog, Pattern *focus, bool invert) {
     PivotStacks *stacks = memory_zeroed(1, sizeof *stacks);
     calls_init(&stacks->calls, catalog, focus, invert);
@@ -128,8 +132,14 @@ void pivot_sum(Pivot *pivot) {
         PivotNode *node = &pivot->nodes.items[number];
         uint32_t limit = node->child_count ? pivot->nodes.items[node->first_child].first_item
                                            : node->first_item + node->item_count;
-        for (uint32_t index = node->first_item; index < limit; index++)
+        for (uint32_t index = node->first_item; index < limit; index++) {
+            if (index + LOOK_AHEAD < limit) {
+                const QueryFigures *later = &cells[pivot->items[index + LOOK_AHEAD].cell].figures;
+                __builtin_prefetch(later);
+                __builtin_prefetch(later + 1);
+            }
             query_figures_add(&node->figures, &cells[pivot->items[index].cell].figures);
+        }
         if (number > 0)
             query_figures_add(&pivot->nodes.items[node->parent].figures, &node->figures);
     }

@@ -109,7 +109,12 @@ bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error
     result->table = query->filter.table;
     if (!query_select_table(tape, query, error) || !can_answer(catalog, query, error))
         return false;
-    sites_find(&result->sites, catalog, &query->wrappers);
+    if (query->known_sites) {
+        result->sites = *query->known_sites;
+        result->sites.is_borrowed = true;
+    } else {
+        sites_find(&result->sites, catalog, &query->wrappers);
+    }
     if (!count_blocks(tape, query, result, error)) {
         sites_free(&result->sites);
         return false;

@@ -108,7 +108,9 @@ typedef struct {
     bool ignores_stacks;    // all cells get stack 0, so growth and what runtimes keep stay unknown
     bool accepts_survivors; // may group by type though the tape lacks the freed blocks
     bool wants_totals_only; // of the recording, so a tape that has lost its blocks will do
-    size_t timeline_steps;  // 0 for no timeline
+    // If not NULL, the tape's sites under these wrappers. They must outlast the result.
+    const struct Sites *known_sites;
+    size_t timeline_steps; // 0 for no timeline
     Progress progress;
     ARRAY_OF(QuerySetting) settings; // all that query_set has taken
 } Query;

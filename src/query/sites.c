@@ -159,6 +159,7 @@ static void place_sites(const Finder *finder, StackPosition *sites) {
 }
 
 void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappers) {
+    sites->is_borrowed = false;
     sites->innermost_own = memory_zeroed(catalog->stacks.count, sizeof *sites->innermost_own);
     sites->roles = memory_zeroed(catalog->symbols.count, 1);
     Finder finder = {.catalog = catalog,
@@ -178,6 +179,8 @@ void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappe
 }
 
 void sites_free(Sites *sites) {
+    if (sites->is_borrowed)
+        return;
     free(sites->innermost_own);
     free(sites->roles);
 }

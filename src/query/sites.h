@@ -12,9 +12,10 @@ enum {
     SITES_MANY_CALLERS = 3
 };
 
-typedef struct {
+typedef struct Sites {
     StackPosition *innermost_own; // by stack; in stack 0 where there is none
     uint8_t *roles;               // by symbol: a Role
+    bool is_borrowed;
 } Sites;
 
 // Takes time in proportion to the catalog's distinct names and stack nodes.

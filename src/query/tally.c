@@ -45,15 +45,20 @@ typedef struct {
 } Blocks;
 
 // A cell's share of the peak is what it held then, so it is noted only when the cell next changes.
-static ALWAYS_INLINE TallyCell *cell_for(Pass *pass, Mode mode, const Blocks *blocks, unsigned type,
-                                         uint64_t lifetime) {
+static ALWAYS_INLINE TallyCell *change_cell(Pass *pass, Mode mode, const Blocks *blocks,
+                                            unsigned type, uint64_t lifetime,
+                                            uint64_t live_change) {
     uint64_t size = blocks->count > 1 ? blocks->bytes / blocks->count : blocks->bytes;
-    TallyCell *cell = cell_index_find_as(
+    size_t number = cell_index_find_as(
         &pass->index, mode.layout,
         (CellKey){blocks->stack & pass->stack_mask, blocks->thread, type, size, lifetime});
+    TallyCell *cell = &pass->index.cells->items[number];
+    uint64_t *live = &pass->index.live.items[number];
     cell->figures.of[QUERY_PEAK] =
-        cell->peaks_seen == pass->peaks ? cell->figures.of[QUERY_PEAK] : cell->live;
+        cell->peaks_seen == pass->peaks ? cell->figures.of[QUERY_PEAK] : *live;
     cell->peaks_seen = pass->peaks;
+    *live += live_change;
+    pass->level += live_change;
     return cell;
 }
 
@@ -63,13 +68,12 @@ static ALWAYS_INLINE unsigned first_type(const Pass *pass, const Blocks *blocks)
 
 // Until finish_cells, the columns of leaks hold what was freed, which spares most events a sum.
 static ALWAYS_INLINE void add(Pass *pass, Mode mode, const Blocks *blocks) {
-    TallyCell *cell = cell_for(pass, mode, blocks, mode.phase == INSIDE ? QUERY_AIFO : QUERY_AOFO,
-                               pass->duration - blocks->born);
+    TallyCell *cell =
+        change_cell(pass, mode, blocks, mode.phase == INSIDE ? QUERY_AIFO : QUERY_AOFO,
+                    pass->duration - blocks->born, blocks->bytes);
     cell->figures.of[QUERY_COUNT] += blocks->count;
     cell->figures.of[QUERY_SIZE] += blocks->bytes;
     cell->figures.of[QUERY_IMPACT] += mode.phase == INSIDE ? blocks->bytes : 0;
-    cell->live += blocks->bytes;
-    pass->level += blocks->bytes;
 }
 
 // Returns the cell in which the blocks belong, now that they have ended.
@@ -86,8 +90,8 @@ static ALWAYS_INLINE TallyCell *move(Pass *pass, Mode mode, const Blocks *blocks
     uint64_t older = type == QUERY_AOFO ? blocks->count : 0;
     from->older -= older;
     TallyCell *to =
-        cell_for(pass, mode, blocks, type | (mode.phase == INSIDE ? QUERY_FREED_INSIDE : 0),
-                 time - blocks->born);
+        change_cell(pass, mode, blocks, type | (mode.phase == INSIDE ? QUERY_FREED_INSIDE : 0),
+                    time - blocks->born, 0);
     of = to->figures.of;
     of[QUERY_COUNT] += blocks->count;
     of[QUERY_SIZE] += blocks->bytes;
@@ -100,11 +104,8 @@ static ALWAYS_INLINE TallyCell *move(Pass *pass, Mode mode, const Blocks *blocks
 static ALWAYS_INLINE void end(Pass *pass, Mode mode, const Blocks *blocks, bool freed,
                               uint64_t brief, uint64_t time) {
     TallyCell *cell =
-        cell_for(pass, mode, blocks, first_type(pass, blocks), pass->duration - blocks->born);
-    if (mode.phase != AFTER) {
-        cell->live -= blocks->bytes;
-        pass->level -= blocks->bytes;
-    }
+        change_cell(pass, mode, blocks, first_type(pass, blocks), pass->duration - blocks->born,
+                    mode.phase == AFTER ? 0 : 0 - blocks->bytes);
     if (mode.phase == BEFORE) {
         cell->figures.of[QUERY_COUNT] -= blocks->count;
         cell->figures.of[QUERY_SIZE] -= blocks->bytes;
@@ -121,7 +122,7 @@ static ALWAYS_INLINE void end(Pass *pass, Mode mode, const Blocks *blocks, bool 
 
 static NEVER_INLINE void reach_time(Pass *pass, uint64_t time, bool late) {
     Timeline *heap = &pass->tally->heap;
-    growth_sample(&pass->growth, &pass->tally->cells, time, late);
+    growth_sample(&pass->growth, &pass->index, time, late);
     if (!late)
         heap->level = pass->level;
     timeline_advance(heap, time);
@@ -304,13 +305,13 @@ static TapeDetail choose_detail(void *context, const TapeOutline *outline) {
     return plan_detail(&((Pass *)context)->plan, outline);
 }
 
-static void finish_cells(TallyCells *cells, uint64_t peaks) {
+static void finish_cells(TallyCells *cells, const uint64_t *live, uint64_t peaks) {
     size_t kept = 0;
     for (size_t index = 0; index < cells->count; index++) {
         TallyCell *cell = &cells->items[index];
         uint64_t *of = cell->figures.of;
         if (cell->peaks_seen != peaks)
-            of[QUERY_PEAK] = cell->live;
+            of[QUERY_PEAK] = live[index];
         of[QUERY_LEAKED] = of[QUERY_SIZE] - of[QUERY_LEAKED];
         of[QUERY_LEAKED_COUNT] = of[QUERY_COUNT] - of[QUERY_LEAKED_COUNT];
         if (of[QUERY_COUNT] != 0)
@@ -345,7 +346,7 @@ void tally_run(Tally *tally, Tape *tape, const Query *query, Selection *selectio
     tally->heap.peak = pass.peak;
     tally->heap.peak_time = tally->peak.time;
     growth_finish(&pass.growth, &tally->cells);
-    finish_cells(&tally->cells, pass.peaks);
+    finish_cells(&tally->cells, pass.index.live.items, pass.peaks);
     tally_sum(tally);
     cell_index_free(&pass.index);
     births_free(&pass.births);

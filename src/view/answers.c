@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+enum {
+    MOST_KEPT_CELLS = 1500000 // beside those of the answer that is being made
+};
+
 const char *const view_filter_options[] = {"table",   "from",   "to",    "at",   "type",
                                            "leaked",  "stack",  "focus", "size", "lifetime",
                                            "process", "thread", "heap",  "tag"};
@@ -54,6 +58,10 @@ void answers_forget(View *view) {
     for (size_t invert = 0; invert < COUNT_OF(view->stacks); invert++) {
         pivot_stacks_free(view->stacks[invert]);
         view->stacks[invert] = NULL;
+    }
+    for (int side = 0; side < MERGE_SIDES; side++) {
+        sites_free(&view->sites[side]);
+        view->sites[side] = (Sites){0};
     }
 }
 
@@ -118,14 +126,20 @@ static bool can_tell_apart(const ViewTape *tape, const Query *query, const Query
                      tape->path);
 }
 
-static bool run_side(Answer *answer, const ViewTape *tape, const Query *query, Error *error) {
-    bool answered = query_run(tape->tape, query, &answer->sides[answer->side_count], error);
+static bool run_side(Answer *answer, View *view, int side, Error *error) {
+    Tape *tape = view->setup.tapes[side].tape;
+    Query *query = &answer->query;
+    if (!view->sites[side].innermost_own)
+        sites_find(&view->sites[side], tape_catalog(tape), &query->wrappers);
+    query->known_sites = &view->sites[side];
+    bool answered = query_run(tape, query, &answer->sides[answer->side_count], error);
     answer->side_count += answered;
     return answered;
 }
 
 // As `heaptape diff` does.
-static bool run_difference(Answer *answer, const ViewTape *tapes, Error *error) {
+static bool run_difference(Answer *answer, View *view, Error *error) {
+    const ViewTape *tapes = view->setup.tapes;
     Query *query = &answer->query;
     QueryFilter *filter = &query->filter;
     if (filter->from || filter->to || filter->types || query_has_key(&query->keys, QUERY_KEY_TYPE))
@@ -140,7 +154,7 @@ static bool run_difference(Answer *answer, const ViewTape *tapes, Error *error) 
     Progress whole = query->progress;
     for (int side = 0; side < MERGE_SIDES; side++) {
         query->progress = progress_part(&whole, side / 2.0, (side + 1) / 2.0);
-        if (!run_side(answer, &tapes[side], query, error)) {
+        if (!run_side(answer, view, side, error)) {
             Error plain = *error;
             return error_set(error, "%s: %s", tapes[side].path, plain.message);
         }
@@ -171,12 +185,24 @@ static bool run(const Reply *reply, Answer *answer, int side, Error *error) {
                                                          tape_catalog(tapes[MERGE_OLD].tape)});
     answer->result = &answer->sides[0];
     if (differs && side == ANSWER_BOTH)
-        answered = run_difference(answer, tapes, error);
+        answered = run_difference(answer, reply->view, error);
     else
-        answered = run_side(answer, &tapes[side == MERGE_OLD], query, error);
+        answered = run_side(answer, reply->view, side == MERGE_OLD ? MERGE_OLD : MERGE_NEW, error);
     query->progress = (Progress){0};
     return answered && (!progress_is_abandoned(&reply->request->progress) ||
                         error_set(error, "nobody waits for the answer any more."));
+}
+
+// Forgets the answers that were used longest ago, as far as they are beyond the budget.
+static void make_room(Answer **kept) {
+    size_t cells = 0;
+    for (size_t place = 0; place < VIEW_KEPT_ANSWERS && kept[place]; place++) {
+        cells += kept[place]->result->tally.cells.count;
+        if (place == VIEW_KEPT_ANSWERS - 1 || (place > 0 && cells > MOST_KEPT_CELLS)) {
+            answer_free(kept[place]);
+            kept[place] = NULL;
+        }
+    }
 }
 
 Answer *answers_get(Reply *reply, const QueryKeys *keys, int side, Error *error) {
@@ -189,6 +215,8 @@ Answer *answers_get(Reply *reply, const QueryKeys *keys, int side, Error *error)
     while (place < VIEW_KEPT_ANSWERS &&
            !(kept[place] && strcmp(kept[place]->question, answer->question) == 0))
         place++;
+    if (sound && place == VIEW_KEPT_ANSWERS)
+        make_room(kept);
     if (!sound || (place == VIEW_KEPT_ANSWERS && !run(reply, answer, side, error))) {
         answer_free(answer);
         return NULL;
@@ -197,7 +225,7 @@ Answer *answers_get(Reply *reply, const QueryKeys *keys, int side, Error *error)
         answer_free(answer);
         answer = kept[place];
     } else {
-        answer_free(kept[--place]);
+        place--;
     }
     for (; place > 0; place--)
         kept[place] = kept[place - 1];

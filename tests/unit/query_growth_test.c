@@ -54,8 +54,8 @@ static uint64_t rate_of(Shape *shape) {
     Growth growth;
     growth_init(&growth, &catalog, &sites, &(Window){.to.time = DURATION}, true);
     for (uint64_t time = 0; time <= DURATION; time += STEP) {
-        cell.live = shape(time);
-        growth_sample(&growth, &cells, time, false);
+        uint64_t live = shape(time);
+        growth_sample(&growth, &(CellIndex){.cells = &cells, .live = {&live, 1, 1}}, time, false);
     }
     growth_finish(&growth, &cells);
     sites_free(&sites);
