@@ -34,6 +34,18 @@ static uint64_t sawtooth(uint64_t time) {
     return time % 130000;
 }
 
+static uint64_t late_leak(uint64_t time) {
+    return time > DURATION / 10 * 3 ? leak(time) : 0;
+}
+
+static uint64_t emptied_once(uint64_t time) {
+    return time > DURATION / 100 * 60 && time < DURATION / 100 * 66 ? 0 : leak(time);
+}
+
+static uint64_t emptied_at_last(uint64_t time) {
+    return time > DURATION / 100 * 87 ? 0 : leak(time);
+}
+
 static uint64_t one_step(uint64_t time) {
     return time > DURATION / 2 ? 1 << 20 : 100;
 }
@@ -68,12 +80,15 @@ static void finds_what_keeps_rising(void **state) {
     assert_in_range(rate_of(leak), 99000, 101000);
     assert_in_range(rate_of(noisy_leak), 90000, 110000);
     assert_in_range(rate_of(doubling), 500000, 2000000);
+    assert_in_range(rate_of(late_leak), 100000, 150000);
 }
 
 static void passes_over_what_does_not(void **state) {
     (void)state;
     assert_int_equal(rate_of(steady), 0);
     assert_int_equal(rate_of(sawtooth), 0);
+    assert_int_equal(rate_of(emptied_once), 0);
+    assert_int_equal(rate_of(emptied_at_last), 0);
     assert_int_equal(rate_of(one_step), 0);
     assert_int_equal(rate_of(warming_cache), 0);
 }

@@ -106,6 +106,14 @@ def test_callers_and_callees(viewer, seed):
             name: sums(group) for name, group in expected.items()}
 
 
+@pytest.mark.parametrize("key", ["type", "size", "lifetime"])
+def test_sums_without_stacks_are_the_same(viewer, key):
+    def rows(**more):
+        reply = viewer.ask("branches", group_by=key, sort="size", from_="peak", **more)
+        return {node.get("name"): chosen(reply, node["figures"]) for node in reply["nodes"]}
+    assert rows(sums=1) == rows() and len(rows()) > 1
+
+
 def test_the_layers_of_the_timeline_add_up_to_the_peak():
     with viewing(shop()) as running:
         line = running.ask("timeline")
