@@ -1,5 +1,6 @@
 """Builds programs for Windows, and runs them and heaptape.exe under Wine."""
 
+import ctypes
 import functools
 import json
 import os
@@ -28,6 +29,7 @@ TARGETS = {64: "x86_64-w64-mingw32", 32: "i686-w64-mingw32"}
 FLAGS = ["-O2", "-g", "-static", "-fno-builtin", "-fno-optimize-sibling-calls",
          "-fno-omit-frame-pointer", f"-I{ROOT / 'include'}"]
 TIMEOUT = 120
+ADDR_NO_RANDOMIZE = 0x40000
 
 
 def environment(**variables):
@@ -49,6 +51,9 @@ def stop_wine():
 
 def start_wine():
     """Makes the prefix if need be, for both widths and as Windows 10, and keeps its server up."""
+    # Debian's Wine has no preloader. Once in some thousand starts, Linux would put its C heap where
+    # the shared user data must go, and it would exit with 1. Our children inherit this.
+    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
     prefix = Path(WINE_VARIABLES["WINEPREFIX"])
     prefix.mkdir(parents=True, exist_ok=True)
     stop_wine()
