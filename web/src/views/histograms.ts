@@ -13,7 +13,9 @@ const COLUMNS: Column[] = ["count", "size"];
 
 function histogram(name: string, key: "size" | "lifetime", title: string, note: string): View {
   async function build(page: Page, ask: Ask): Promise<Child> {
-    const tree = await loadTree({ ...page, state: { ...page.state, sort: "size" } }, ask, [key], { sums: "1" });
+    const tree = await loadTree({ ...page, state: { ...page.state, sort: "size" } }, ask, [key], {
+      sums: "1",
+    });
     const classes = new Map(tree.all[0].children.map((one) => [Number(one.name), one.figures]));
     if (classes.size === 0) return nothingSelected(page);
     const tallest = (column: Column): number =>

@@ -109,7 +109,9 @@ function card(page: Page, overview: Overview, name: string, words: Card, ranking
 }
 
 async function types(page: Page, ask: Ask): Promise<Child> {
-  const tree = await loadTree({ ...page, state: { ...page.state, sort: "size" } }, ask, ["type"], { sums: "1" });
+  const tree = await loadTree({ ...page, state: { ...page.state, sort: "size" } }, ask, ["type"], {
+    sums: "1",
+  });
   return h(
     "div",
     { class: "types" },
