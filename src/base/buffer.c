@@ -17,6 +17,10 @@ void buffer_put(Buffer *buffer, const void *bytes, size_t size) {
     buffer->size += size;
 }
 
+void buffer_append(Buffer *buffer, const char *text) {
+    buffer_put(buffer, text, strlen(text));
+}
+
 void buffer_put_varint(Buffer *buffer, uint64_t value) {
     uint8_t *end = varint_write(buffer_reserve(buffer, VARINT_MAX_BYTES), value);
     buffer->size = (size_t)(end - buffer->bytes);

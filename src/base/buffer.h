@@ -24,6 +24,8 @@ typedef struct {
 // Makes room for `extra` more bytes, and returns where they start.
 uint8_t *buffer_reserve(Buffer *buffer, size_t extra);
 void buffer_put(Buffer *buffer, const void *bytes, size_t size);
+// Writes the characters alone: no length, and no NUL.
+void buffer_append(Buffer *buffer, const char *text);
 void buffer_put_varint(Buffer *buffer, uint64_t value);
 // Writes a varint length and then the bytes.
 void buffer_put_sized(Buffer *buffer, const void *bytes, size_t size);

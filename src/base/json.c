@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-
-static void put(Buffer *buffer, const char *text) {
-    buffer_put(buffer, text, strlen(text));
-}
 
 static bool is_plain(char letter, bool for_page) {
     return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\' &&
@@ -28,16 +23,16 @@ static size_t put_escaped(Buffer *buffer, const char *text) {
         snprintf(escape, sizeof escape, "\\u%04x", (unsigned)character);
     else
         snprintf(escape, sizeof escape, "%.4s", text);
-    put(buffer, escape);
+    buffer_append(buffer, escape);
     return MAX_OF(length, 1);
 }
 
 static void put_string(Buffer *buffer, const char *text, bool for_page) {
     if (!text) {
-        put(buffer, "null");
+        buffer_append(buffer, "null");
         return;
     }
-    put(buffer, "\"");
+    buffer_append(buffer, "\"");
     while (*text) {
         size_t plain = 0;
         while (is_plain(text[plain], for_page))
@@ -47,7 +42,7 @@ static void put_string(Buffer *buffer, const char *text, bool for_page) {
         if (*text)
             text += put_escaped(buffer, text);
     }
-    put(buffer, "\"");
+    buffer_append(buffer, "\"");
 }
 
 void json_put_string(Buffer *buffer, const char *text) {
@@ -56,17 +51,17 @@ void json_put_string(Buffer *buffer, const char *text) {
 
 static Buffer *start_value(Json *json, const char *name) {
     if (json->follows)
-        put(&json->text, ",");
+        buffer_append(&json->text, ",");
     json->follows = true;
     if (name) {
         put_string(&json->text, name, true);
-        put(&json->text, ":");
+        buffer_append(&json->text, ":");
     }
     return &json->text;
 }
 
 static void open_value(Json *json, const char *name, bool is_array) {
-    put(start_value(json, name), is_array ? "[" : "{");
+    buffer_append(start_value(json, name), is_array ? "[" : "{");
     json->arrays = json->arrays << 1 | is_array;
     json->follows = false;
 }
@@ -80,7 +75,7 @@ void json_array(Json *json, const char *name) {
 }
 
 void json_end(Json *json) {
-    put(&json->text, json->arrays & 1 ? "]" : "}");
+    buffer_append(&json->text, json->arrays & 1 ? "]" : "}");
     json->arrays >>= 1;
     json->follows = true;
 }
@@ -92,17 +87,17 @@ void json_text(Json *json, const char *name, const char *text) {
 void json_number(Json *json, const char *name, uint64_t value) {
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRIu64, value);
-    put(start_value(json, name), digits);
+    buffer_append(start_value(json, name), digits);
 }
 
 void json_signed(Json *json, const char *name, int64_t value) {
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRId64, value);
-    put(start_value(json, name), digits);
+    buffer_append(start_value(json, name), digits);
 }
 
 void json_flag(Json *json, const char *name, bool value) {
-    put(start_value(json, name), value ? "true" : "false");
+    buffer_append(start_value(json, name), value ? "true" : "false");
 }
 
 void json_insert(Json *json, const char *name, const Buffer *value) {

@@ -52,10 +52,10 @@ static const OptionTable option_table = {
 typedef struct {
     Export export;
     HeaptapeQuery *query;
-    bool helped;
 } Request;
 
-static bool take_option(Request *request, int option, const char *value, Error *error) {
+static bool take_option(void *context, int option, const char *value, Error *error) {
+    Request *request = context;
     switch (option) {
     case OPTION_OPERAND:
         if (request->export.source)
@@ -94,21 +94,6 @@ static bool check_request(Request *request, Error *error) {
         return error_set(error, "%s is the file that is being exported. Give -o another name.",
                          request->export.path);
     return export_prepare(&request->export, &request->query->query, error);
-}
-
-static bool parse_request(Request *request, char **arguments, Error *error) {
-    OptionReader reader = {
-        .table = &option_table, .arguments = arguments, .groups = {&query_options}};
-    const char *value;
-    for (int option;
-         (option = query_options_next(&reader, request->query, &value, error)) != OPTION_END;) {
-        request->helped = option == OPTION_HELP;
-        if (request->helped)
-            return true;
-        if (!take_option(request, option, value, error))
-            return false;
-    }
-    return check_request(request, error);
 }
 
 static void show_writing(void *path, double done) {
@@ -160,8 +145,11 @@ static bool write_export(Request *request, Error *error) {
 static int run(char **arguments) {
     Request request = {.query = heaptape_query_new()};
     Error error;
-    bool succeeded = parse_request(&request, arguments, &error) &&
-                     (request.helped || write_export(&request, &error));
+    bool helped;
+    bool succeeded =
+        query_options_read(&option_table, arguments, request.query, take_option, &request, &helped,
+                           &error) &&
+        (helped || (check_request(&request, &error) && write_export(&request, &error)));
     heaptape_query_free(request.query);
     if (!succeeded)
         console_say("%s", error.message);

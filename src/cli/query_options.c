@@ -57,6 +57,20 @@ int query_options_next(OptionReader *reader, HeaptapeQuery *query, const char **
     }
 }
 
+bool query_options_read(const OptionTable *table, char **arguments, HeaptapeQuery *query,
+                        OptionTaker *take, void *context, bool *helped, Error *error) {
+    OptionReader reader = {.table = table, .arguments = arguments, .groups = {&query_options}};
+    for (;;) {
+        const char *value;
+        int option = query_options_next(&reader, query, &value, error);
+        *helped = option == OPTION_HELP;
+        if (*helped || option == OPTION_END)
+            return true;
+        if (option == OPTION_ERROR || !take(context, option, value, error))
+            return false;
+    }
+}
+
 static void show_progress(void *path, double done) {
     console_progress("reading %s: %.0f%%", (const char *)path, 100 * done);
 }

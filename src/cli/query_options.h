@@ -1,5 +1,5 @@
-// The options that select blocks, which report, diff, check and export share, and the commands'
-// way to the library: open a tape and run a query, each with a progress line.
+// The options that select blocks, which report, diff, check, view and export share, and the
+// commands' way to the library: open a tape and run a query, each with a progress line.
 //
 //     HeaptapeQuery *query = heaptape_query_new();     // the Query is query->query
 //     OptionReader reader = {.table = &own, .arguments = arguments, .groups = {&query_options}};
@@ -14,6 +14,13 @@ extern const OptionGroup query_options;
 // As options_next, but it sets those of `query_options` in the query itself, and reads on.
 int query_options_next(OptionReader *reader, HeaptapeQuery *query, const char **value,
                        Error *error);
+
+typedef bool OptionTaker(void *context, int option, const char *value, Error *error);
+// Reads all arguments, for a command without other shared options. `take` gets its own options and
+// its operands. It stops at --help, and sets `helped`.
+bool query_options_read(const OptionTable *table, char **arguments, HeaptapeQuery *query,
+                        OptionTaker *take, void *context, bool *helped, Error *error);
+
 // Sets any other option of the query, named without its dashes.
 bool query_options_set(HeaptapeQuery *query, const char *option, const char *value, Error *error);
 

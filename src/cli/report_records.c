@@ -68,7 +68,7 @@ static void put_csv_stack(Records *records, uint32_t stack) {
         char *place = report_call_place(&call);
         char *part =
             memory_format(*place ? "%s%s [%s]" : "%s%s", text.size ? " <- " : "", name, place);
-        buffer_put(&text, part, strlen(part));
+        buffer_append(&text, part);
         free(name);
         free(place);
         free(part);

@@ -5,8 +5,6 @@
 #include "os/os.h"
 #include "os/screen.h"
 
-#include <string.h>
-
 enum {
     OUTPUT_DESCRIPTOR = 1,
     NOTES_SHARE = 4,  // of the height
@@ -83,23 +81,19 @@ static void add_stack(Picture *picture, TopScreen *screen, const TopRow *row) {
     top_text_free(&calls);
 }
 
-static void put_text(Buffer *output, const char *text) {
-    buffer_put(output, text, strlen(text));
-}
-
 // Each line overwrites the old one, in one write, so nothing flickers. In the last column, the
 // code that clears the rest of a line would take its last character too.
 static void paint(const Picture *picture) {
     const TopText *text = &picture->text;
     Buffer output = {0};
-    put_text(&output, "\033[H");
+    buffer_append(&output, "\033[H");
     for (size_t index = 0; index < text->lines.count; index++) {
         const char *line = text->lines.items[index];
         bool is_bold = index == 0 || index == picture->heading;
-        put_text(&output, index == picture->cursor ? INVERSE : is_bold ? BOLD : "");
-        put_text(&output, line);
-        put_text(&output, layout_columns(line) < text->width ? "\033[m\033[K" : "\033[m");
-        put_text(&output, index + 1 < text->lines.count ? "\r\n" : "");
+        buffer_append(&output, index == picture->cursor ? INVERSE : is_bold ? BOLD : "");
+        buffer_append(&output, line);
+        buffer_append(&output, layout_columns(line) < text->width ? "\033[m\033[K" : "\033[m");
+        buffer_append(&output, index + 1 < text->lines.count ? "\r\n" : "");
     }
     os_file_write(OUTPUT_DESCRIPTOR, output.bytes, output.size);
     buffer_free(&output);

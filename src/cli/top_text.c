@@ -152,7 +152,7 @@ static bool is_shown(const TopText *text, size_t wanted) {
 
 static void put_cell(Buffer *line, size_t index, const char *cell) {
     char *padded = memory_format("%*s ", columns[index].width, cell);
-    buffer_put(line, padded, strlen(padded));
+    buffer_append(line, padded);
     free(padded);
 }
 

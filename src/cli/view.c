@@ -49,7 +49,7 @@ typedef struct {
     ViewerOptions viewer;
     HeaptapeQuery *query;
     ARRAY_OF(char *) sources;
-    bool stays_shut, helped;
+    bool stays_shut;
 } Request;
 
 static volatile sig_atomic_t is_interrupted;
@@ -75,7 +75,8 @@ static bool take_path(const char **paths, const char *path, Error *error) {
     return true;
 }
 
-static bool take_option(Request *request, int option, const char *value, Error *error) {
+static bool take_option(void *context, int option, const char *value, Error *error) {
+    Request *request = context;
     switch (option) {
     case OPTION_OPERAND:
         return take_path(request->viewer.paths, value, error);
@@ -96,18 +97,7 @@ static bool take_option(Request *request, int option, const char *value, Error *
     }
 }
 
-static bool parse_request(Request *request, char **arguments, Error *error) {
-    OptionReader reader = {
-        .table = &option_table, .arguments = arguments, .groups = {&query_options}};
-    const char *value;
-    for (int option;
-         (option = query_options_next(&reader, request->query, &value, error)) != OPTION_END;) {
-        request->helped = option == OPTION_HELP;
-        if (request->helped)
-            return true;
-        if (!take_option(request, option, value, error))
-            return false;
-    }
+static bool check_request(const Request *request, Error *error) {
     const QueryFilter *filter = &request->query->query.filter;
     if (request->viewer.paths[MERGE_OLD] && (filter->from || filter->to || filter->types))
         return error_set(error, "two tapes are compared at one moment of each, which --at names. "
@@ -144,9 +134,11 @@ static bool serve(Request *request, Error *error) {
 static int run(char **arguments) {
     Request request = {.viewer.port = "0", .query = heaptape_query_new()};
     Error error;
+    bool helped;
     bool succeeded = add_source(&request, ".", &error) &&
-                     parse_request(&request, arguments, &error) &&
-                     (request.helped || serve(&request, &error));
+                     query_options_read(&option_table, arguments, request.query, take_option,
+                                        &request, &helped, &error) &&
+                     (helped || (check_request(&request, &error) && serve(&request, &error)));
     for (size_t index = 0; index < request.sources.count; index++)
         free(request.sources.items[index]);
     free((void *)request.sources.items);

@@ -92,7 +92,7 @@ static void copy_operator_sign(Span *span, Buffer *out) {
                                         "<=",  ">=",  "->",     "<",         ">"};
     for (size_t index = 0; index < COUNT_OF(signs); index++) {
         if (skip(span, signs[index])) {
-            buffer_put(out, signs[index], strlen(signs[index]));
+            buffer_append(out, signs[index]);
             return;
         }
     }
@@ -153,7 +153,7 @@ static bool skip_noise(Span *span) {
 static void copy_lambda(Span *span, Buffer *out) {
     Span label = take_brackets(span);
     skip(&label, "lambda_");
-    buffer_put(out, "{lambda", strlen("{lambda"));
+    buffer_append(out, "{lambda");
     if (label.end - label.next <= MOST_LAMBDA_DIGITS) {
         buffer_put(out, "#", 1);
         buffer_put(out, label.next, (size_t)(label.end - label.next));
@@ -210,7 +210,7 @@ char *short_name(const char *name) {
     if (!is_label(span))
         shorten(span, &out, 0);
     if (out.size == 0)
-        buffer_put(&out, name, strlen(name));
+        buffer_append(&out, name);
     buffer_put(&out, "", 1);
     return (char *)out.bytes;
 }

@@ -2,8 +2,6 @@
 // lets no script turn a string into markup.
 #include "view/view.h"
 
-#include <string.h>
-
 static const unsigned char script[] = {
 #include "page_script.inc"
 };
@@ -12,27 +10,23 @@ static const unsigned char style[] = {
 #include "page_style.inc"
 };
 
-static void put(Buffer *out, const char *text) {
-    buffer_put(out, text, strlen(text));
-}
-
 void view_page(Buffer *out, const Buffer *replies) {
-    put(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-             "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
-             "connect-src 'self'; base-uri 'none'; form-action 'none'; "
-             "require-trusted-types-for 'script'\">\n"
-             "<meta name=\"referrer\" content=\"no-referrer\">\n"
-             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-             "<link rel=\"icon\" href=\"data:,\">\n<title>heaptape</title>\n<style>");
+    buffer_append(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                       "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
+                       "connect-src 'self'; base-uri 'none'; form-action 'none'; "
+                       "require-trusted-types-for 'script'\">\n"
+                       "<meta name=\"referrer\" content=\"no-referrer\">\n"
+                       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                       "<link rel=\"icon\" href=\"data:,\">\n<title>heaptape</title>\n<style>");
     buffer_put(out, style, sizeof style);
-    put(out, "</style>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n");
+    buffer_append(out, "</style>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n");
     if (replies) {
-        put(out, "<script type=\"application/json\" id=\"replies\">");
+        buffer_append(out, "<script type=\"application/json\" id=\"replies\">");
         buffer_put(out, replies->bytes, replies->size);
-        put(out, "</script>\n");
+        buffer_append(out, "</script>\n");
     }
-    put(out, "<script>");
+    buffer_append(out, "<script>");
     buffer_put(out, script, sizeof script);
-    put(out, "</script>\n</body>\n</html>\n");
+    buffer_append(out, "</script>\n</body>\n</html>\n");
 }

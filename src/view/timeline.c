@@ -170,11 +170,16 @@ static void write_layers(Reply *reply, Tape *tape, const QueryResult *result) {
     grouping_free(&grouping);
 }
 
+static bool read_table(const Reply *reply, TapeTable *table, Error *error) {
+    const char *name = reply_parameter(reply, "table");
+    *table = TAPE_HEAP;
+    return !name || query_parse_table(name, table, error);
+}
+
 // A tape from --live has the totals of all blocks, and no more.
 static bool write_levels(Reply *reply, const TapeCatalog *catalog, Error *error) {
-    const char *name = reply_parameter(reply, "table");
-    TapeTable table = TAPE_HEAP;
-    if (name && !query_parse_table(name, &table, error))
+    TapeTable table;
+    if (!read_table(reply, &table, error))
         return false;
     if (catalog->settings.extent != TAPE_LIVE)
         return true;
@@ -216,9 +221,8 @@ bool view_write_timeline(Reply *reply, Error *error) {
 
 bool view_write_window(Reply *reply, Error *error) {
     Tape *tape = reply->view->setup.tapes[MERGE_NEW].tape;
-    const char *name = reply_parameter(reply, "table");
-    TapeTable table = TAPE_HEAP;
-    if (name && !query_parse_table(name, &table, error))
+    TapeTable table;
+    if (!read_table(reply, &table, error))
         return false;
     tape_select(tape, table);
     Window window;

@@ -1,14 +1,6 @@
-// Sizes, times and counts, as the command line writes and reads them.
+// Sizes, times and counts, as the command line writes them.
 
 const SIZES = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-const TIMES: Partial<Record<string, number>> = {
-  us: 1,
-  ms: 1e3,
-  s: 1e6,
-  m: 60e6,
-  h: 3600e6,
-  d: 86400e6,
-};
 
 function threeDigits(value: number): string {
   return value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
@@ -63,10 +55,4 @@ export function percent(part: number, whole: number): string {
 export function writeTime(microseconds: number): string {
   if (microseconds >= 1e6) return `${microseconds / 1e6}s`;
   return microseconds >= 1e3 ? `${microseconds / 1e3}ms` : `${microseconds}us`;
-}
-
-export function readTime(text: string): number | undefined {
-  const match = /^(\d*\.?\d+) ?([a-z]+)$/i.exec(text);
-  const unit = match && TIMES[match[2].toLowerCase()];
-  return unit ? Math.round(Number(match[1]) * unit) : text === "0" ? 0 : undefined;
 }

@@ -65,10 +65,6 @@ static PdbRecord find_record(const Msf *msf, PdbRecordTable *table, uint32_t num
     return (PdbRecord){0};
 }
 
-static void append(Buffer *name, const char *text) {
-    buffer_put(name, text, strlen(text));
-}
-
 // A small number stands for itself. Others follow a code for their width.
 static void skip_number(Cursor *body) {
     static const uint8_t widths[] = {1, 2, 2, 4, 4, 4, 8, 10, 16, 8, 8};
@@ -97,7 +93,7 @@ static void append_class(PdbInlinees *inlinees, uint32_t type, Buffer *name) {
         return;
     }
     skip_number(&record.body); // its size
-    append(name, bytes_text(&record.body));
+    buffer_append(name, bytes_text(&record.body));
 }
 
 static PdbRecord find_id(PdbInlinees *inlinees, uint32_t id, uint16_t kind) {
@@ -111,9 +107,9 @@ static void append_namespace(PdbInlinees *inlinees, uint32_t id, Buffer *name) {
     uint32_t count = bytes_32_at(find_id(inlinees, list, RECORD_TEXT_PIECES).body, 0);
     for (uint32_t index = 1; index <= count && index <= MOST_PIECES; index++) {
         uint32_t piece = bytes_32_at(find_id(inlinees, list, RECORD_TEXT_PIECES).body, 4 * index);
-        append(name, bytes_text_at(find_id(inlinees, piece, RECORD_TEXT).body, 4));
+        buffer_append(name, bytes_text_at(find_id(inlinees, piece, RECORD_TEXT).body, 4));
     }
-    append(name, bytes_text_at(find_id(inlinees, id, RECORD_TEXT).body, 4));
+    buffer_append(name, bytes_text_at(find_id(inlinees, id, RECORD_TEXT).body, 4));
 }
 
 // Both kinds are:  | namespace or class | type | name |
@@ -126,8 +122,8 @@ static void append_function(PdbInlinees *inlinees, uint32_t id, Buffer *name) {
     else
         return;
     if (name->size > 0)
-        append(name, "::");
-    append(name, bytes_text_at(find_id(inlinees, id, record.kind).body, 8));
+        buffer_append(name, "::");
+    buffer_append(name, bytes_text_at(find_id(inlinees, id, record.kind).body, 8));
 }
 
 const char *pdb_inlinees_name(PdbInlinees *inlinees, uint32_t id) {
