@@ -3,6 +3,7 @@ project(heaptape VERSION 0.1.0 LANGUAGES C ASM)
 
 option(HEAPTAPE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(HEAPTAPE_SANITIZE "Build all but the agent with ASan and UBSan" OFF)
+option(HEAPTAPE_FUZZ "Link the targets of tests/fuzz with libFuzzer (needs clang)" OFF)
 option(HEAPTAPE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -28,12 +29,19 @@ pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Each folder may use only those listed before it.
-foreach(folder base os wire agent tape excerpt symbols record import query view export serve
-               library cli)
+foreach(folder base os wire agent tape excerpt symbols unwind dump kernel record import query
+               view export serve library cli)
   add_subdirectory(src/${folder})
 endforeach()
+
+if(NOT WIN32)
+  include(cmake/LinuxPackages.cmake)
+endif()
 
 if(HEAPTAPE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+if(HEAPTAPE_TESTS OR HEAPTAPE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -10,6 +10,17 @@ function(heaptape_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+# Intel's cores from Skylake to Cascade Lake decode a jump anew each time if it crosses or ends at a
+# boundary of 32 bytes. Padding saves them a twelfth of the cost of recording. Windows gets none,
+# since its unwinder knows an epilogue only by the exact bytes.
+include(CheckCCompilerFlag)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(HEAPTAPE_PAD_JUMPS -Wa,-mbranches-within-32B-boundaries)
+else()
+  set(HEAPTAPE_PAD_JUMPS -mbranches-within-32B-boundaries)
+endif()
+check_c_compiler_flag(${HEAPTAPE_PAD_JUMPS} HEAPTAPE_CAN_PAD_JUMPS)
+
 # Settings that every target shares, the agent included.
 function(heaptape_common target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -19,6 +30,9 @@ function(heaptape_common target)
   endif()
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${HEAPTAPE_WERROR}>:-Werror>)
+  if(HEAPTAPE_CAN_PAD_JUMPS AND NOT WIN32)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:${HEAPTAPE_PAD_JUMPS}>)
+  endif()
 endfunction()
 
 # Settings for code that runs outside the profiled program.
@@ -27,6 +41,9 @@ function(heaptape_host target)
   if(HEAPTAPE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_link_options(${target} PRIVATE -fsanitize=address,undefined)
+  endif()
+  if(HEAPTAPE_FUZZ)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
   endif()
 endfunction()
 

@@ -56,3 +56,21 @@ void events_write_stackless(AgentThread *thread, WireKind kind, uintptr_t block,
     record[0] = session_stamp(kind);
     ring_publish(&thread->ring, record + 4);
 }
+
+// A signal handler may have moved the thread on to another ring. The end belongs in the first.
+void events_resize_end(AgentThread *first, uintptr_t block, bool freed) {
+    if (UNLIKELY(!freed && session.sample_interval != 0))
+        sampler_remember(block);
+    AgentThread *thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return;
+    if (UNLIKELY(first != thread) && first->tid == thread->tid && !first->busy &&
+        ring_is_current(&first->ring)) {
+        first->busy = true;
+        atomic_signal_fence(memory_order_seq_cst);
+        thread_leave(thread);
+        thread = first;
+    }
+    events_write_short(thread, WIRE_RESIZE_END, freed);
+    thread_leave(thread);
+}

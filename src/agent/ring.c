@@ -1,13 +1,15 @@
 #include "agent/ring.h"
 
 #include "agent/system.h"
+#include "agent/target.h"
 
 #include <string.h>
 
 enum {
     FIRST_SIZE = 128 << 10,   // holds the longest record
-    GROWTH_BUDGET = 64 << 20, // for all rings of a process together
+    GROWTH_BUDGET = 32 << 20, // for all rings of a process together
     WORDS_BETWEEN_CHECKS = 2048,
+    RINGS_PER_NAP = 32,
     NAP = 20000,             // microseconds, as are the rest
     SILENCE_LIMIT = 3000000, // without a sign of life from the collector
     WAIT_LIMIT = 20000000    // with signs of life, but no room
@@ -75,12 +77,15 @@ static bool grow(Ring *ring) {
 // Returns the microseconds that count as waited. If the whole job was stopped, with Ctrl-Z say,
 // much more has passed, and that is no fault of the collector's.
 static uint32_t nap(Ring *ring, uint32_t tail) {
+    // The collector wakes it, and takes the longer to do so the more threads there are.
+    uint32_t length =
+        NAP * MIN_OF(1 + session.header->rings_used / RINGS_PER_NAP, TARGET_MOST_NAPS);
     uint64_t start = system_now();
     ring->shared->waiting = 1;
     session_ring_doorbell();
-    system_wait(&ring->shared->tail, tail, NAP);
+    system_wait(&ring->shared->tail, tail, length);
     uint64_t passed = (system_now() - start) / 1000 + 1;
-    return (uint32_t)MIN_OF(passed, (uint64_t)2 * NAP);
+    return (uint32_t)MIN_OF(passed, (uint64_t)2 * length);
 }
 
 // Moves the limit, wrapping or growing as needed. Returns false if the collector must read first.
@@ -110,19 +115,38 @@ static bool find_room(Ring *ring, size_t words, size_t tail) {
     return true;
 }
 
+typedef struct {
+    uint32_t waited, silence, heartbeat;
+} Wait;
+
+static void wait_or_abandon(Ring *ring, uint32_t tail, Wait *wait) {
+    uint32_t passed = nap(ring, tail);
+    uint32_t beat = session.header->heartbeat;
+    wait->silence = beat == wait->heartbeat ? wait->silence + passed : 0;
+    wait->heartbeat = beat;
+    wait->waited += passed;
+    if (wait->silence > SILENCE_LIMIT || wait->waited > WAIT_LIMIT)
+        session_abandon();
+}
+
 bool ring_make_room(Ring *ring, size_t words) {
-    uint32_t waited = 0, silence = 0, heartbeat = 0;
+    Wait wait = {0};
     while (session_check() && ring_is_current(ring)) {
         uint32_t tail = ring->shared->tail;
         if (find_room(ring, words, tail))
             return true;
-        uint32_t passed = nap(ring, tail);
-        uint32_t beat = session.header->heartbeat;
-        silence = beat == heartbeat ? silence + passed : 0;
-        heartbeat = beat;
-        waited += passed;
-        if (silence > SILENCE_LIMIT || waited > WAIT_LIMIT)
-            session_abandon();
+        wait_or_abandon(ring, tail, &wait);
+    }
+    return false;
+}
+
+bool ring_drain(Ring *ring) {
+    Wait wait = {0};
+    while (session_check() && ring_is_current(ring)) {
+        uint32_t tail = ring->shared->tail;
+        if (tail == (uint32_t)(ring->next - ring->shared->words))
+            return true;
+        wait_or_abandon(ring, tail, &wait);
     }
     return false;
 }

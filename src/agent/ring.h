@@ -45,6 +45,10 @@ static ALWAYS_INLINE void ring_publish(Ring *ring, uint64_t *end) {
 void ring_send(Ring *ring, WireMessage type, const void *body, size_t body_size, const char *text,
                size_t text_size);
 
+// Waits until the collector has acted on all that was sent, as long as for room in a full ring.
+// Returns false if recording has stopped.
+bool ring_drain(Ring *ring);
+
 // Gives the collector up to this many microseconds to act on all that was sent.
 void ring_await_reader(Ring *ring, uint32_t patience);
 

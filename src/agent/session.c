@@ -11,6 +11,7 @@ void session_begin(WireHeader *header, const volatile char *single_threaded) {
     session.use_cycles = header->clock == WIRE_CLOCK_CYCLES;
     session.verify_stacks = header->verify_stacks != 0;
     session.record_mappings = header->record_mappings != 0;
+    session.record_io = header->record_io != 0;
     session.sample_interval = header->sample_interval;
     session.single_threaded = single_threaded ? single_threaded : &unknown;
     session.recording = ++session.generation;

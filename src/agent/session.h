@@ -24,14 +24,14 @@ typedef struct {
     // A process can join one recording after another, and a thread may sleep through the change.
     _Atomic uint32_t generation; // counts them
     _Atomic uint32_t recording;  // the generation, or 0 while nothing records
-    bool use_cycles, verify_stacks, record_mappings;
+    bool use_cycles, verify_stacks, record_mappings, record_io;
     uint64_t sample_interval;             // as in the header
     const volatile char *single_threaded; // nonzero while no second thread can exist
     _Atomic uint32_t last_epoch;
 } Session;
 
-extern SessionProcess session_process;
-extern Session session;
+extern MODULE_LOCAL SessionProcess session_process;
+extern MODULE_LOCAL Session session;
 
 // Starts recording into this arena.
 void session_begin(WireHeader *header, const volatile char *single_threaded);
@@ -50,19 +50,23 @@ void session_ring_doorbell(void);
 
 uint64_t session_slow_stamp(void);
 
-static ALWAYS_INLINE uint64_t session_stamp(WireKind kind) {
-    uint64_t stamp;
-    if (UNLIKELY(!session.use_cycles)) {
-        stamp = session_slow_stamp();
-    } else {
-        // A bare rdtsc may run before the loads that precede it, and so stamp an event earlier
-        // than another thread's event that caused it. Waiting for them costs about 5 ns.
-        uint32_t low, high;
-        if (*session.single_threaded)
-            __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
-        else
-            __asm__ volatile("rdtscp" : "=a"(low), "=d"(high) : : "rcx", "memory");
-        stamp = (uint64_t)high << 32 | low;
-    }
+// For a session that has `use_cycles`.
+static ALWAYS_INLINE uint64_t session_cycles(void) {
+    // A bare rdtsc may run before the loads that precede it, and so stamp an event earlier
+    // than another thread's event that caused it. Waiting for them costs 5 to 10 ns.
+    uint32_t low, high;
+    if (*session.single_threaded)
+        __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+    else
+        __asm__ volatile("rdtscp" : "=a"(low), "=d"(high) : : "rcx", "memory");
+    return (uint64_t)high << 32 | low;
+}
+
+static ALWAYS_INLINE uint64_t session_with_kind(uint64_t stamp, WireKind kind) {
     return (stamp & ~(uint64_t)WIRE_KIND_MASK) | kind;
+}
+
+static ALWAYS_INLINE uint64_t session_stamp(WireKind kind) {
+    return session_with_kind(LIKELY(session.use_cycles) ? session_cycles() : session_slow_stamp(),
+                             kind);
 }

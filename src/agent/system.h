@@ -34,6 +34,9 @@ bool system_describe_process(WireProcess *process, const char **text, size_t *te
 struct AgentThread;
 void system_introduce_process(struct AgentThread *thread);
 
+// Lets the calling thread, whose state this is, report the overflow of its stack.
+void system_prepare_for_crash(struct AgentThread *thread);
+
 uint32_t system_thread_id(void);
 bool system_thread_alive(uint32_t tid);
 // Returns the length of the name.
@@ -41,3 +44,6 @@ size_t system_thread_name(char name[64]);
 
 // Whether the page that holds `address` can be read.
 bool system_readable(uintptr_t address);
+// For TARGET_GUESSES_FRAMES: an address above all frames of the stack that the calling thread was
+// started on, and in its mapping.
+uintptr_t system_stack_top(void);

@@ -1,5 +1,9 @@
-// Chooses what the hot path needs to have inline from each system: `thread_local_state`, and
-// TARGET_HOME_SPACE, the bytes above a return address in which the callee may save registers.
+// Chooses what the hot path needs to have inline from each system:
+//
+//     thread_local_state
+//     TARGET_HOME_SPACE       the bytes above a return address where the callee may save registers
+//     TARGET_GUESSES_FRAMES   whether generated code is crossed by its frame pointer
+//     TARGET_MOST_NAPS        the factor by which a waiting writer may lengthen its nap
 #pragma once
 
 #ifdef _WIN32

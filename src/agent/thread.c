@@ -83,6 +83,8 @@ static void introduce_thread(AgentThread *thread, bool again) {
     size_t length = system_thread_name(name);
     WireThread message = {nearest_key, thread->tid, again};
     ring_send(&thread->ring, WIRE_THREAD, &message, sizeof message, name, length);
+    if (!again)
+        system_prepare_for_crash(thread);
 }
 
 static AgentThread *claim_first(void) {
@@ -95,6 +97,7 @@ static AgentThread *start_process(void) {
          thread = thread->next) {
         ring_forget(&thread->ring);
         thread->tid = 0;
+        thread->signal_stack = NULL; // the thread that has forked still uses one of them
     }
     session_process.has_threads = true;
     WireProcess process = {.forked_from = nearest_key};

@@ -5,6 +5,15 @@
 #include "agent/ring.h"
 #include "agent/target.h"
 #include "agent/unwind/unwind.h"
+#include "wire/io.h"
+
+// Of a file or socket. It is too large for the stacks that programs may have.
+typedef struct {
+    WireObject object;
+    size_t length;
+    char name[WIRE_MAX_PATH];
+    _Alignas(8) uint16_t scratch[WIRE_MAX_PATH]; // for a name in UTF-16
+} IoDescription;
 
 typedef struct AgentThread {
     Ring ring;
@@ -12,22 +21,30 @@ typedef struct AgentThread {
     uint32_t tid;       // 0 if vacant
     const void *place;  // the owner's ThreadLocal
     uintptr_t heap;     // the system heap that the ring has named last, or 0
+    void *signal_stack; // for the handler of a crash, or NULL
     struct AgentThread *next;
     Unwinder unwinder;
+    IoDescription description;
 } AgentThread;
 
 AgentThread *thread_enter_slowly(void);
 
-// Returns the calling thread's state, to be passed to thread_leave, or NULL if nothing records.
-static ALWAYS_INLINE AgentThread *thread_enter(void) {
+static ALWAYS_INLINE bool thread_is_ready(void) {
+    return thread_local_state.epoch ==
+               atomic_load_explicit(&session_process.epoch, memory_order_relaxed) &&
+           !thread_local_state.thread->busy;
+}
+
+static ALWAYS_INLINE AgentThread *thread_enter_ready(void) {
     AgentThread *thread = thread_local_state.thread;
-    if (UNLIKELY(thread_local_state.epoch !=
-                     atomic_load_explicit(&session_process.epoch, memory_order_relaxed) ||
-                 thread->busy))
-        return thread_enter_slowly();
     thread->busy = true;
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
+}
+
+// Returns the calling thread's state, to be passed to thread_leave, or NULL if nothing records.
+static ALWAYS_INLINE AgentThread *thread_enter(void) {
+    return LIKELY(thread_is_ready()) ? thread_enter_ready() : thread_enter_slowly();
 }
 
 static ALWAYS_INLINE void thread_leave(AgentThread *thread) {

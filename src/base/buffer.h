@@ -40,6 +40,24 @@ static inline uint8_t *varint_write(uint8_t *out, uint64_t value) {
     return out;
 }
 
+// The same without a branch on the usual lengths, for values that a processor cannot predict. It
+// may overwrite 4 bytes for a shorter value.
+static inline uint8_t *varint_write_evenly(uint8_t *out, uint64_t value) {
+    if (__builtin_expect(value >= 1 << 28, 0))
+        return varint_write(out, value);
+        // The length by the highest bit, and by the length the marks of all bytes but the last.
+#define SEVEN_OF(entry) entry, entry, entry, entry, entry, entry, entry
+    static const uint8_t lengths[] = {SEVEN_OF(1), SEVEN_OF(2), SEVEN_OF(3), SEVEN_OF(4)};
+    static const uint32_t marks[] = {0, 0, 0x80, 0x8080, 0x808080};
+#undef SEVEN_OF
+    size_t length = lengths[63 ^ (size_t)__builtin_clzll(value | 1)];
+    uint32_t bits = (uint32_t)value;
+    bits += (bits & ~0x3fffU) * 3;
+    bits += (bits & 0x3f803f80) + marks[length];
+    __builtin_memcpy(out, &bits, sizeof bits);
+    return out + length;
+}
+
 // Maps differences 0, -1, 1, -2... to 0, 1, 2, 3..., so that small ones make short varints.
 static inline uint64_t zigzag_encode(uint64_t difference) {
     return (difference << 1) ^ (0 - (difference >> 63));

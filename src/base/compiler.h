@@ -16,3 +16,10 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+
+// For a variable of the agent's hot path, which is then reached without a table.
+#ifdef _WIN32
+#define MODULE_LOCAL
+#else
+#define MODULE_LOCAL __attribute__((visibility("hidden")))
+#endif

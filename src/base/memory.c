@@ -15,8 +15,10 @@ void memory_on_large_block(void (*handler)(void *block)) {
     large_block_handler = handler;
 }
 
-void memory_on_exhaustion(void (*handler)(void)) {
+MemoryHandler *memory_on_exhaustion(MemoryHandler *handler) {
+    MemoryHandler *last = exhaustion_handler;
     exhaustion_handler = handler;
+    return last;
 }
 
 void memory_exhausted(void) {

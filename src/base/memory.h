@@ -6,8 +6,10 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-// Sets what happens when memory runs out. The handler must not return; the default aborts.
-void memory_on_exhaustion(void (*handler)(void));
+// Sets what happens when memory runs out, and returns the last handler or NULL. If there is none,
+// or it returns, the process aborts.
+typedef void MemoryHandler(void);
+MemoryHandler *memory_on_exhaustion(MemoryHandler *handler);
 _Noreturn void memory_exhausted(void);
 
 // Sets a function that is shown each new block of some megabytes. Call it before threads start.

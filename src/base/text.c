@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 
 #include <stdio.h>
+#include <string.h>
 
 size_t text_decode(const char *text, uint32_t *character) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -55,4 +56,12 @@ const char *text_base_name(const char *path) {
         if (*next == '/' || *next == '\\')
             name = next + 1;
     return name;
+}
+
+bool text_begins_with_any(const char *text, const char *const *prefixes, size_t count,
+                          int (*compare)(const char *, const char *, size_t)) {
+    for (size_t index = 0; index < count; index++)
+        if (compare(text, prefixes[index], strlen(prefixes[index])) == 0)
+            return true;
+    return false;
 }

@@ -1,6 +1,7 @@
 // Makes untrusted bytes safe to show. Names come from the profiled program and may hold anything.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,3 +14,7 @@ char *text_printable(const char *text);
 
 // The part of a path after its last separator, of either system.
 const char *text_base_name(const char *path);
+
+// `compare` is strncmp or strncasecmp.
+bool text_begins_with_any(const char *text, const char *const *prefixes, size_t count,
+                          int (*compare)(const char *, const char *, size_t));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -80,6 +81,11 @@ static UnitsText whole_number(uint64_t value, const char *unit) {
     return result;
 }
 
+bool units_parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count) {
+    *count = strtoull(text, NULL, 10);
+    return *text && !text[strspn(text, "0123456789")] && *count >= least && *count <= most;
+}
+
 UnitsText units_size(uint64_t bytes) {
     static const char *const names[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (bytes < KIB)
@@ -111,6 +117,13 @@ UnitsText units_time(uint64_t microseconds) {
     if (seconds < 86400)
         return two_parts(seconds / 60, 60, 'h', 'm');
     return two_parts(seconds / 3600, 24, 'd', 'h');
+}
+
+UnitsText units_nanoseconds(uint64_t nanoseconds) {
+    if (nanoseconds < 1000)
+        return whole_number(nanoseconds, "ns");
+    return nanoseconds < 100000 ? three_digits((double)nanoseconds / 1e3, "us")
+                                : units_time(nanoseconds / 1000);
 }
 
 UnitsText units_count(uint64_t count) {

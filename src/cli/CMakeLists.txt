@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 heaptape_module(cli SOURCES ${sources} USES heaptape_symbols heaptape_record heaptape_import heaptape_query heaptape_library
-  heaptape_export heaptape_serve)
+  heaptape_export heaptape_serve heaptape_dump)
 
 add_executable(heaptape main.c)
 heaptape_host(heaptape)
@@ -15,3 +15,7 @@ else()
   add_dependencies(heaptape heaptape-agent)
 endif()
 install(TARGETS heaptape)
+
+if(NOT WIN32)
+  add_subdirectory(describe)
+endif()

@@ -1,7 +1,9 @@
 // `heaptape check`: holds a tape's peak, leaks and allocations against limits.
 #include "cli/check.h"
 
+#include "base/units.h"
 #include "cli/command.h"
+#include "cli/querying.h"
 #include "cli/report_request.h"
 #include "query/history.h"
 
@@ -40,6 +42,7 @@ static const OptionTable option_table = {
                 "  heaptape check app.tape --baseline main.tape --max-growth 5%\n",
     .options = options,
     .count = COUNT_OF(options),
+    .groups = {&query_options, &report_request_options},
 };
 
 static const CheckLimit measures[CHECK_MEASURES] = {
@@ -55,8 +58,7 @@ typedef struct {
 } Request;
 
 static bool parse_count(const char *text, uint64_t *count, Error *error) {
-    *count = strtoull(text, NULL, 10);
-    return (*text && !text[strspn(text, "0123456789")]) ||
+    return units_parse_count(text, 0, UINT64_MAX, count) ||
            error_set(error, "'%s' is not a number of allocations. Write it like 0 or 250000.",
                      text);
 }
@@ -141,21 +143,24 @@ static bool find_total(const Request *request, Measured *measured, Error *error)
 
 static bool measure(Request *request, const char *path, Measured *measured, Error *error) {
     Check *check = &request->check;
-    measured->tape = query_options_open(path, error);
+    if (tape_table_has_spans(report_table(&check->report)))
+        return error_set(error,
+                         "check has limits for memory alone, so --table must be heap or vm.");
+    measured->tape = querying_open(path, error);
     if (!measured->tape)
         return false;
-    measured->answer = query_options_run(measured->tape, path, check->report.handle, error);
+    measured->answer = querying_run(measured->tape, path, check->report.handle, error);
     if (!measured->answer)
-        return query_options_blame(path, error);
+        return querying_blame(path, error);
     if (check->report.query->filter.from)
         query_count_only_new_blocks(&measured->answer->result, check->report.query);
     if (request->suppressions.count > 0)
         measured->forgiven = query_forgive_leaks(&measured->answer->result, check->report.query,
                                                  &request->suppressions);
     if (!find_total(request, measured, error))
-        return query_options_blame(path, error);
+        return querying_blame(path, error);
     const QueryResult *result = &measured->answer->result;
-    if (!tape_catalog_complete(result->catalog))
+    if (!tape_catalog_complete(result->catalog, result->table))
         ARRAY_PUSH(check->faults,
                    memory_format("%s is incomplete, so its figures prove nothing.", path));
     else if (tape_end(measured->tape).block == 0 &&
@@ -246,5 +251,5 @@ static int run(char **arguments) {
                               &request.check.report, arguments);
 }
 
-const Command check_command = {"check", "Fail if a tape exceeds limits, or a baseline.",
+const Command check_command = {&option_table, "Fail if a tape exceeds limits, or a baseline.",
                                STATUS_ERROR, run};

@@ -49,13 +49,13 @@ static Report report_of_blame(Check *check, const CheckLimit *limit, QueryResult
 
 // Where rounding would make a figure look like its limit, both are exact.
 static ReportAmount figure_text(const CheckLimit *limit, uint64_t figure) {
-    UnitsText value = report_value(limit->value, limit->column, false);
-    UnitsText most = report_value(limit->limit, limit->column, false);
+    UnitsText value = report_value(TAPE_HEAP, limit->value, limit->column, false);
+    UnitsText most = report_value(TAPE_HEAP, limit->limit, limit->column, false);
     ReportAmount amount;
     if (check_exceeds(limit) && strcmp(value.text, most.text) == 0)
         return report_amount(figure, "byte", "bytes");
     snprintf(amount.text, sizeof amount.text, "%s",
-             report_value(figure, limit->column, false).text);
+             report_value(TAPE_HEAP, figure, limit->column, false).text);
     return amount;
 }
 

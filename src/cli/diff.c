@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/fields.h"
 #include "cli/layout.h"
+#include "cli/querying.h"
 #include "cli/report_request.h"
 
 #include <stdio.h>
@@ -16,11 +17,13 @@ static const OptionTable option_table = {
         "       heaptape diff FILE --from MOMENT --to MOMENT [OPTIONS]\n\n"
         "Shows how the live blocks differ between the ends of two tapes, or between two\n"
         "moments of one. The stacks of two tapes match by function, so a rebuild that\n"
-        "only moves lines shows no change. Processes and threads match by name.\n",
+        "only moves lines shows no change. Processes and threads match by name. For\n"
+        "samples, waits and calls, each side is all of them up to its moment.\n",
     .examples = "  heaptape diff before.tape after.tape\n"
                 "  heaptape diff before.tape after.tape --at peak --group-by stack\n"
                 "  heaptape diff app.tape --from 10s --to end --group-by thread,function\n"
                 "  heaptape diff before.tape after.tape --leaked --format json | jq .total.size\n",
+    .groups = {&query_options, &report_request_options},
 };
 
 typedef struct {
@@ -61,7 +64,10 @@ static bool check_request(const Comparison *comparison, Error *error) {
         return error_set(error,
                          "diff compares moments, and only a window gives blocks a type. Try: "
                          "heaptape report FILE --from A --to B --group-by type");
-    return query->sort <= QUERY_PEAK ||
+    if (two && query_has_key(&query->keys, QUERY_KEY_WAKER_STACK))
+        return error_set(error,
+                         "the stacks of wakers are not matched between tapes. Group by waker.");
+    return query->sort <= QUERY_PEAK || query->sort == QUERY_LATENCY ||
            error_set(error,
                      "diff has no column '%s'. Sort by size or count; for leaks, add --leaked.",
                      query_column_name(query->sort));
@@ -81,11 +87,11 @@ static void choose_moments(Comparison *comparison) {
 
 static bool open_tapes(Comparison *comparison, Error *error) {
     Side *older = &comparison->sides[MERGE_OLD], *newer = &comparison->sides[MERGE_NEW];
-    older->tape = query_options_open(older->path, error);
+    older->tape = querying_open(older->path, error);
     if (!older->tape)
         return false;
     if (newer->path) {
-        newer->tape = query_options_open(newer->path, error);
+        newer->tape = querying_open(newer->path, error);
         if (newer->tape)
             diff_allow_absent_owners(
                 &comparison->report.query->filter,
@@ -98,14 +104,12 @@ static bool open_tapes(Comparison *comparison, Error *error) {
            moment_find_window(older->tape, older->moment, newer->moment, &(Window){0}, error);
 }
 
-// The empty window at a moment selects the blocks that are alive then, and is quick to answer.
 static bool take_census(Side *side, const Report *report, Error *error) {
     HeaptapeQuery query = *report->handle;
-    query.query.filter.from = side->all_leaks ? NULL : side->moment;
-    query.query.filter.to = side->moment;
-    side->answer = query_options_run(side->tape, side->path, &query, error);
+    diff_choose_moment(&query.query.filter, side->moment, side->all_leaks);
+    side->answer = querying_run(side->tape, side->path, &query, error);
     if (!side->answer)
-        return query_options_blame(side->path, error);
+        return querying_blame(side->path, error);
     diff_keep_census(&side->answer->result);
     return true;
 }
@@ -127,9 +131,10 @@ static void print_side(const Report *report, const char *label, const Side *side
     const Tally *tally = &side->answer->result.tally;
     char *moment = report_moment_name(side->moment, tally->window.to.time);
     layout_paragraph(
-        report->width, label, "%s in %s, at %s of %s", units_size(tally->total.of[QUERY_SIZE]).text,
-        report_blocks(&(Report){.query = report->query}, &tally->total, QUERY_COUNT).text, moment,
-        side->path);
+        report->width, label, "%s in %s, %s %s of %s",
+        query_table_figure(report_table(report), QUERY_SIZE, tally->total.of[QUERY_SIZE]).text,
+        report_blocks(&(Report){.query = report->query}, &tally->total, QUERY_COUNT).text,
+        tape_table_has_spans(report_table(report)) ? "up to" : "at", moment, side->path);
     free(moment);
 }
 
@@ -138,8 +143,8 @@ static void print_text(const Comparison *comparison) {
     const QueryFigures *total = &report->result->tally.total;
     report_print_warnings(report);
     const Side *newer = &comparison->sides[MERGE_NEW];
-    if (!newer->all_leaks && strcmp(newer->moment, "end") == 0 &&
-        newer->tape != comparison->sides[MERGE_OLD].tape &&
+    if (!newer->all_leaks && !tape_table_has_spans(report_table(report)) &&
+        strcmp(newer->moment, "end") == 0 && newer->tape != comparison->sides[MERGE_OLD].tape &&
         tape_catalog(newer->tape)->settings.extent != TAPE_SNAPSHOT &&
         tape_catalog(newer->tape)->processes.count > 1)
         layout_paragraph(report->width, "Note: ",
@@ -172,7 +177,7 @@ static void show(Comparison *comparison) {
     report->tape = newer->tape;
     report->result = &diff.result;
     report->difference = true;
-    report->unknown = ~0U << (QUERY_PEAK + 1);
+    report->unknown = ~0U << (QUERY_PEAK + 1) & ~(1U << QUERY_LATENCY);
     if (report->format == REPORT_JSON) {
         report_print_json_start(report);
         print_json_side("old", older);
@@ -214,5 +219,5 @@ static int run(char **arguments) {
                               &comparison.report, arguments);
 }
 
-const Command diff_command = {"diff", "Compare the live blocks of two tapes, or two moments.",
-                              STATUS_ERROR, run};
+const Command diff_command = {
+    &option_table, "Compare the live blocks of two tapes, or two moments.", STATUS_ERROR, run};

@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/query_options.h"
+#include "cli/querying.h"
+#include "os/os.h"
 
 #include <stdio.h>
 
@@ -30,7 +32,7 @@ static const Option options[] = {
     [FORCE] = {"--force", 0, NULL, "Replace OUT if it exists."},
     [SORT] = {"--sort", 0, "COLUMN",
               "What folded and svg measure: size (the default),\n"
-              "count, peak, leaked, leaked_count, impact,\nshort_lived or growth."},
+              "count, peak, leaked, leaked_count, impact,\nshort_lived, growth or latency."},
     [INVERT] = {"--invert", 0, NULL, "Start folded and svg at the sites, above callers."},
 };
 
@@ -47,6 +49,7 @@ static const OptionTable option_table = {
                 "  heaptape export app.tape --format sqlite -o large.db --size 1M..\n",
     .options = options,
     .count = COUNT_OF(options),
+    .groups = {&query_options},
 };
 
 typedef struct {
@@ -101,8 +104,9 @@ static void show_writing(void *path, double done) {
 }
 
 static void tell_outcome(const Export *export, const QueryResult *result) {
-    for (size_t index = 0; index < result->catalog->warnings.count; index++)
-        console_say("warning: %s", result->catalog->warnings.items[index].text);
+    const TapeWarning *warning;
+    for (size_t index = 0; (warning = query_next_warning(result, &index));)
+        console_say("warning: %s", warning->text);
     if (query_sample_interval(result) != 0)
         console_say("these figures are estimates, from samples.");
     if (tape_catalog_lacks_history(result->catalog))
@@ -111,25 +115,19 @@ static void tell_outcome(const Export *export, const QueryResult *result) {
         console_say("%s", export->note);
     uint64_t count = result->tally.total.of[QUERY_COUNT];
     if (strcmp(export->path, "-") != 0)
-        console_say("wrote %s, from %s %s.", export->path, units_count(count).text,
-                    count == 1 ? "block" : "blocks");
-}
-
-static void abandon_for_memory(void) {
-    os_draft_abandon();
-    fputs("heaptape: out of memory.\n", stderr);
-    _Exit(STATUS_ERROR);
+        console_say("wrote %s, from %s %s%s.", export->path, units_count(count).text,
+                    tape_table_has_spans(result->table) ? query_table_noun(result->table) : "block",
+                    count == 1 ? "" : "s");
 }
 
 static bool write_export(Request *request, Error *error) {
     Export *export = &request->export;
     export->progress = (Progress){.report = show_writing, .context = (void *)export->path};
-    memory_on_exhaustion(abandon_for_memory);
     if (!export_begin(export, error))
         return false;
-    Tape *tape = query_options_open(request->export.source, error);
+    Tape *tape = querying_open(request->export.source, error);
     HeaptapeResult *answer =
-        tape ? query_options_run(tape, request->export.source, request->query, error) : NULL;
+        tape ? querying_run(tape, request->export.source, request->query, error) : NULL;
     if (!answer)
         export_cancel(export);
     bool written =
@@ -151,10 +149,8 @@ static int run(char **arguments) {
                            &error) &&
         (helped || (check_request(&request, &error) && write_export(&request, &error)));
     heaptape_query_free(request.query);
-    if (!succeeded)
-        console_say("%s", error.message);
-    return succeeded && console_finish_output() ? 0 : STATUS_ERROR;
+    return command_finish(succeeded, &error);
 }
 
-const Command export_command = {"export", "Write a tape in another tool's format.", STATUS_ERROR,
-                                run};
+const Command export_command = {&option_table, "Write a tape in another tool's format.",
+                                STATUS_ERROR, run};

@@ -1,18 +1,18 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "os/draft.h"
 #include "os/os.h"
+#include "os/screen.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static const Command *const commands[] = {&record_command, &mark_command,     &snapshot_command,
-                                          &save_command,   &top_command,      &report_command,
-                                          &diff_command,   &check_command,    &view_command,
-                                          &export_command, &symbolize_command};
 static int failure_status = STATUS_ERROR;
 
 static void out_of_memory(void) {
+    os_draft_abandon();
+    os_screen_close();
     fputs("heaptape: out of memory.\n", stderr);
     _Exit(failure_status);
 }
@@ -21,8 +21,8 @@ static void print_help(FILE *out) {
     fputs("heaptape records every allocation of a program, with its stack, and explains them.\n\n"
           "Usage: heaptape COMMAND [OPTIONS]\n\nCommands:\n",
           out);
-    for (size_t index = 0; index < COUNT_OF(commands); index++)
-        fprintf(out, "  %-12s%s\n", commands[index]->name, commands[index]->summary);
+    for (size_t index = 0; commands[index]; index++)
+        fprintf(out, "  %-12s%s\n", commands[index]->options->command, commands[index]->summary);
     fputs(
         "\nExamples:\n"
         "  heaptape record -o app.tape -- ./app input.txt\n"
@@ -33,8 +33,8 @@ static void print_help(FILE *out) {
 }
 
 static int run(const char *name, char **arguments) {
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
-        if (strcmp(name, commands[index]->name) == 0) {
+    for (size_t index = 0; commands[index]; index++) {
+        if (strcmp(name, commands[index]->options->command) == 0) {
             failure_status = commands[index]->failure_status;
             if (commands[index] != &record_command) {
                 os_terminal_prepare();

@@ -8,16 +8,17 @@
 #include <string.h>
 
 static const OptionTable option_table = {
-    "mark",
-    "Usage: heaptape mark PID LABEL\n\n"
-    "Names this moment in the recording of a process, for --from, --to and --at.\n"
-    "PID is that of any recorded process, or of 'heaptape record' itself. All that\n"
-    "happened before this command comes before the mark, and all that happens after\n"
-    "it comes after.\n",
-    "  heaptape mark 4121 warm\n"
-    "  heaptape mark 4121 loaded\n"
-    "  heaptape diff server.tape --from warm --to loaded\n",
-    NULL, 0};
+    .command = "mark",
+    .introduction =
+        "Usage: heaptape mark PID LABEL\n\n"
+        "Names this moment in the recording of a process, for --from, --to and --at.\n"
+        "PID is that of any recorded process, or of 'heaptape record' itself. All that\n"
+        "happened before this command comes before the mark, and all that happens after\n"
+        "it comes after.\n",
+    .examples = "  heaptape mark 4121 warm\n"
+                "  heaptape mark 4121 loaded\n"
+                "  heaptape diff server.tape --from warm --to loaded\n",
+};
 
 static bool make_request(const char *pid, const char *label, ControlRequest *request,
                          Error *error) {
@@ -68,5 +69,5 @@ static int run(char **arguments) {
     return STATUS_ERROR;
 }
 
-const Command mark_command = {"mark", "Name this moment in a running recording.", STATUS_ERROR,
-                              run};
+const Command mark_command = {&option_table, "Name this moment in a running recording.",
+                              STATUS_ERROR, run};

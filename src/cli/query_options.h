@@ -1,8 +1,8 @@
-// The options that select blocks, which report, diff, check, view and export share, and the
-// commands' way to the library: open a tape and run a query, each with a progress line.
+// The options that select blocks, which report, diff, check, view and export share.
 //
 //     HeaptapeQuery *query = heaptape_query_new();     // the Query is query->query
-//     OptionReader reader = {.table = &own, .arguments = arguments, .groups = {&query_options}};
+//     const OptionTable own = {..., .groups = {&query_options}};
+//     OptionReader reader = {.table = &own, .arguments = arguments};
 //     while ((option = query_options_next(&reader, query, &value, error)) != OPTION_END) ...
 #pragma once
 
@@ -20,17 +20,3 @@ typedef bool OptionTaker(void *context, int option, const char *value, Error *er
 // its operands. It stops at --help, and sets `helped`.
 bool query_options_read(const OptionTable *table, char **arguments, HeaptapeQuery *query,
                         OptionTaker *take, void *context, bool *helped, Error *error);
-
-// Sets any other option of the query, named without its dashes.
-bool query_options_set(HeaptapeQuery *query, const char *option, const char *value, Error *error);
-
-// Shows "reading PATH: 42%" until console_end_progress. `path` must outlive it.
-Progress query_options_progress(const char *path);
-
-// Opens a tape or another tool's file. End with tape_close.
-Tape *query_options_open(const char *path, Error *error);
-// The QueryResult is its member `result`. End with heaptape_result_free.
-HeaptapeResult *query_options_run(Tape *tape, const char *path, const HeaptapeQuery *query,
-                                  Error *error);
-// Puts the path before a message about one of several tapes, and returns false.
-bool query_options_blame(const char *path, Error *error);

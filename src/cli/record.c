@@ -3,9 +3,11 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/record_options.h"
+#include "query/tables.h"
 #include "serve/heap_service.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -29,7 +31,30 @@ static const char *noun(const RecordOptions *options) {
     return options->no_heap ? "mapping" : "allocation";
 }
 
+static bool has_memory(const RecordOptions *options) {
+    return !options->no_heap || !options->no_vm;
+}
+
+// Such as "1,204 samples, 17 waits".
+static Error count_spans(const RecordOptions *options, const RecordTotals *totals) {
+    Error list = {""};
+    for (TapeTable table = TAPE_BLOCK_TABLES; table < TAPE_TABLES; table++) {
+        size_t used = strlen(list.message);
+        if (record_options_tables(options) >> table & 1 || totals->spans[table] > 0)
+            snprintf(list.message + used, sizeof list.message - used, "%s%s %s%s", used ? ", " : "",
+                     units_count(totals->spans[table]).text, query_table_noun(table),
+                     totals->spans[table] == 1 ? "" : "s");
+    }
+    return list;
+}
+
 static void show_recording(const RecordOptions *options, const RecordTotals *totals) {
+    if (!has_memory(options)) {
+        console_progress("%s, %s, %s %s", units_time(totals->time).text,
+                         count_spans(options, totals).message, options->ring_size ? "ring" : "tape",
+                         units_size(totals->tape_bytes).text);
+        return;
+    }
     console_progress("%s, %s%s %ss, %s live, %s peak, %s %s", units_time(totals->time).text,
                      about(options), units_count(totals->allocations).text, noun(options),
                      units_size(totals->live_bytes).text, units_size(totals->peak_bytes).text,
@@ -41,23 +66,38 @@ static void show_symbolizing(uint64_t done, uint64_t all) {
                      units_count(all).text);
 }
 
+static void say_totals(const RecordOptions *options, const RecordTotals *totals) {
+    Error spans = count_spans(options, totals), whole;
+    error_set(&whole, "of %s process%s in %s", units_count(totals->processes).text,
+              totals->processes == 1 ? "" : "es", units_time(totals->time).text);
+    const char *verdict = totals->complete ? "" : " The tape is incomplete.";
+    if (has_memory(options))
+        console_say("recorded %s%s %s%s %s, with a peak of %s%s%s.%s", about(options),
+                    units_count(totals->allocations).text, noun(options),
+                    totals->allocations == 1 ? "" : "s", whole.message,
+                    units_size(totals->peak_bytes).text, *spans.message ? "; and " : "",
+                    spans.message, verdict);
+    else
+        console_say("recorded %s %s.%s", spans.message, whole.message, verdict);
+}
+
 static void say_finished(const RecordOptions *options, const char *path,
                          const RecordTotals *totals) {
     if (options->verify_stacks)
         console_say("compared %" PRIu64 " stacks with the system's: %" PRIu64 " differ.",
                     totals->stacks_verified, totals->stacks_different);
-    console_say("recorded %s%s %s%s of %s process%s in %s, with a peak of %s.%s", about(options),
-                units_count(totals->allocations).text, noun(options),
-                totals->allocations == 1 ? "" : "s", units_count(totals->processes).text,
-                totals->processes == 1 ? "" : "es", units_time(totals->time).text,
-                units_size(totals->peak_bytes).text,
-                totals->complete ? "" : " The tape is incomplete.");
+    say_totals(options, totals);
     if (!totals->in_file)
         return;
     const char *quote = strpbrk(path, " \"$&()*;<>?[]`|") ? "'" : "";
-    console_say("wrote %s. To read it: heaptape report %s%s%s%s",
+    // Who asks for spans wants those more than the mappings.
+    uint32_t tables = record_options_tables(options),
+             spans = tables >> TAPE_BLOCK_TABLES << TAPE_BLOCK_TABLES;
+    TapeTable first = (TapeTable)__builtin_ctz(options->no_heap && spans ? spans : tables);
+    console_say("wrote %s. To read it: heaptape report %s%s%s%s%s",
                 units_size(totals->tape_bytes).text, quote, path, quote,
-                options->no_heap ? " --table vm" : "");
+                first == TAPE_HEAP ? "" : " --table ",
+                first == TAPE_HEAP ? "" : query_table_name(first));
 }
 
 static bool start_serving(const ControlLink *link, Error *error) {
@@ -111,6 +151,6 @@ static int run(char **arguments) {
     return status;
 }
 
-const Command record_command = {"record",
+const Command record_command = {&record_options_table,
                                 "Record the allocations of a command or a running process.",
                                 STATUS_RECORD_FAILED, run};

@@ -9,6 +9,8 @@
 
 enum {
     LEAST_RING_SIZE = 4 << 10,
+    USUAL_CPU_RATE = 999, // not in step with timers
+    MOST_CPU_RATE = 20000,
     LEAST_SNAPSHOT_INTERVAL = 10000 // microseconds
 };
 
@@ -22,12 +24,18 @@ enum {
     NO_CHILDREN,
     LIVE,
     SAMPLE,
+    CPU,
+    CPU_RATE,
+    BLOCKED,
+    IO,
+    TRACEPOINT,
     NO_HEAP,
     NO_VM,
     SNAPSHOT_EVERY,
     RING,
     SAVE_WHEN,
     REARM,
+    DUMP_ON_CRASH,
     KEEP,
     SERVE,
     VERIFY_STACKS
@@ -49,7 +57,14 @@ static const Option option_list[] = {
     [SAMPLE] = {"--sample", 0, "SIZE",
                 "Record one allocation for each SIZE bytes, on average,\n"
                 "such as 512K. Reports then give estimates."},
-    [NO_HEAP] = {"--no-heap", 0, NULL, "Record only mappings, which costs almost nothing."},
+    [CPU] = {"--cpu", 0, NULL, "Also sample the stacks of running threads."},
+    [CPU_RATE] = {"--cpu-rate", 0, "N", "The same, N times a second instead of 999."},
+    [BLOCKED] = {"--blocked", 0, NULL, "Also record each wait, with its reason and its waker."},
+    [IO] = {"--io", 0, NULL, "Also record each call on a file or a socket."},
+    [TRACEPOINT] = {"--tracepoint", 0, "NAME,...",
+                    "Also record the stacks at these tracepoints of Linux,\n"
+                    "such as syscalls:sys_enter_openat. Needs root."},
+    [NO_HEAP] = {"--no-heap", 0, NULL, "Do not record the heap. The rest costs little."},
     [NO_VM] = {"--no-vm", 0, NULL, "Do not record mappings."},
     [SNAPSHOT_EVERY] = {"--snapshot-every", 0, "TIME",
                         "Write the live blocks beside the tape, this often, as\n"
@@ -64,7 +79,12 @@ static const Option option_list[] = {
     [REARM] = {"--rearm", 0, "TIME",
                "After a save, wait this long, and then save again if a\n"
                "condition holds."},
-    [KEEP] = {"--keep", 0, "N", "Keep only the newest N periodic snapshots and rings."},
+    [DUMP_ON_CRASH] = {"--dump-on-crash", 0, "[=DIR]",
+                       "When a process crashes, write its core file or minidump\n"
+                       "into DIR, by default beside the tape."},
+    [KEEP] = {"--keep", 0, "N",
+              "Keep only the newest N periodic snapshots and rings, and\n"
+              "the newest N crash dumps in their folder."},
     [SERVE] = {"--serve", 0, "[ADDRESS:]PORT",
                "Offer the live heap at /debug/pprof/heap, by default on\n"
                "127.0.0.1. Port 0 picks a free one."},
@@ -72,26 +92,29 @@ static const Option option_list[] = {
                        "Compare every stack with the system's. This is a slow test\n"
                        "of heaptape itself."}};
 
-static const OptionTable option_table = {
-    "record",
-    "Usage: heaptape record [OPTIONS] -- COMMAND...\n"
-    "       heaptape record [OPTIONS] --pid PID,...\n"
-    "       heaptape record [OPTIONS] --name NAME,...\n\n"
-    "Runs a command, and records every allocation of it and its descendants on a tape.\n"
-    "Exits with the command's status; with 125 if heaptape fails, 126 if the command\n"
-    "cannot be run, and 127 if it is not found.\n\n"
-    "Or attaches to running processes, until they end or you press Ctrl-C, and leaves\n"
-    "them running; --name waits for new ones until Ctrl-C or --duration. Exits with 0,\n"
-    "or with 125 if it cannot attach.\n",
-    "  heaptape record -- clang++ -c x.cpp\n"
-    "  heaptape record -o build.tape --cwd project -- make -j4\n"
-    "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n"
-    "  heaptape record --pid 4121 --duration 30s\n"
-    "  heaptape record --pid 4121 --live --sample 512K --snapshot-every 1h --keep 48\n"
-    "  heaptape record --live --sample 512K --serve 6060 -- ./server\n"
-    "  heaptape record --ring 64M --save-when 'rss>2G' -- ./server\n"
-    "  sudo heaptape record --name nginx,redis-server -o services.tape\n",
-    option_list, COUNT_OF(option_list)};
+const OptionTable record_options_table = {
+    .command = "record",
+    .introduction =
+        "Usage: heaptape record [OPTIONS] -- COMMAND...\n"
+        "       heaptape record [OPTIONS] --pid PID,...\n"
+        "       heaptape record [OPTIONS] --name NAME,...\n\n"
+        "Runs a command, and records every allocation of it and its descendants on a tape.\n"
+        "Exits with the command's status; with 125 if heaptape fails, 126 if the command\n"
+        "cannot be run, and 127 if it is not found.\n\n"
+        "Or attaches to running processes, until they end or you press Ctrl-C, and leaves\n"
+        "them running; --name waits for new ones until Ctrl-C or --duration. Exits with 0,\n"
+        "or with 125 if it cannot attach.\n",
+    .examples = "  heaptape record -- clang++ -c x.cpp\n"
+                "  heaptape record -o build.tape --cwd project -- make -j4\n"
+                "  heaptape record --duration 10m -o server.tape -- ./server --port 8080\n"
+                "  heaptape record --pid 4121 --duration 30s\n"
+                "  heaptape record --pid 4121 --live --sample 512K --snapshot-every 1h --keep 48\n"
+                "  heaptape record --live --sample 512K --serve 6060 -- ./server\n"
+                "  heaptape record --ring 64M --save-when 'rss>2G' -- ./server\n"
+                "  sudo heaptape record --name nginx,redis-server -o services.tape\n",
+    .options = option_list,
+    .count = COUNT_OF(option_list),
+};
 
 static bool take_pids(RecordOptions *options, const char *list, Error *error) {
     for (const char *next = list;; next++) {
@@ -113,19 +136,29 @@ static bool take_pids(RecordOptions *options, const char *list, Error *error) {
     }
 }
 
-static bool take_names(RecordOptions *options, const char *list, Error *error) {
+// Adds the names in a list with commas. `expected` completes the message for an empty one.
+static bool take_names(char ***names, size_t *count, const char *list, const char *expected,
+                       Error *error) {
     for (const char *next = list;; next++) {
         size_t length = strcspn(next, ",");
         if (length == 0 || next[length - 1] == '/')
-            return error_set(
-                error, "--name takes names of programs, as in nginx,redis-server, and not '%s'.",
-                list);
-        options->names = memory_resize(options->names, options->name_count + 1, sizeof(char *));
-        options->names[options->name_count++] = memory_format("%.*s", (int)length, next);
+            return error_set(error, "%s, and not '%s'.", expected, list);
+        *names = memory_resize(*names, *count + 1, sizeof(char *));
+        (*names)[(*count)++] = memory_format("%.*s", (int)length, next);
         next += length;
         if (!*next)
             return true;
     }
+}
+
+static bool take_rate(RecordOptions *options, const char *text, Error *error) {
+    uint64_t rate;
+    bool parsed = units_parse_count(text, 1, MOST_CPU_RATE, &rate);
+    options->cpu = true;
+    options->cpu_rate = (uint32_t)rate;
+    return parsed ||
+           error_set(error, "--cpu-rate takes samples a second, from 1 to %d, and not '%s'.",
+                     MOST_CPU_RATE, text);
 }
 
 static bool take_time(int option, const char *text, uint64_t least, uint64_t *time, Error *error) {
@@ -151,8 +184,7 @@ static bool take_condition(RecordOptions *options, const char *text, Error *erro
 }
 
 static bool take_keep(RecordOptions *options, const char *text, Error *error) {
-    options->keep = strtoull(text, NULL, 10);
-    return (!text[strspn(text, "0123456789")] && options->keep > 0) ||
+    return units_parse_count(text, 1, UINT64_MAX, &options->keep) ||
            error_set(error, "--keep takes a number of files, 1 or more, and not '%s'.", text);
 }
 
@@ -161,7 +193,8 @@ static bool take_option(RecordOptions *options, int option, const char *value, E
     case PID:
         return take_pids(options, value, error);
     case NAME:
-        return take_names(options, value, error);
+        return take_names(&options->names, &options->name_count, value,
+                          "--name takes names of programs, as in nginx,redis-server", error);
     case OUTPUT:
         options->output = value;
         return *value || error_set(error, "--output needs the name of a file.");
@@ -177,6 +210,17 @@ static bool take_option(RecordOptions *options, int option, const char *value, E
         return options->live = true;
     case SAMPLE:
         return take_sample(options, value, error);
+    case CPU:
+        return options->cpu = true;
+    case CPU_RATE:
+        return take_rate(options, value, error);
+    case BLOCKED:
+        return options->blocked = true;
+    case IO:
+        return options->io = true;
+    case TRACEPOINT:
+        return take_names(&options->tracepoints, &options->tracepoint_count, value,
+                          "--tracepoint takes names such as sched:sched_process_fork", error);
     case NO_HEAP:
         return options->no_heap = true;
     case NO_VM:
@@ -193,6 +237,10 @@ static bool take_option(RecordOptions *options, int option, const char *value, E
         return take_condition(options, value, error);
     case REARM:
         return take_time(option, value, 1, &options->rearm_time, error);
+    case DUMP_ON_CRASH:
+        options->dump_on_crash = true;
+        options->dump_folder = value;
+        return !value || *value || error_set(error, "--dump-on-crash= needs the name of a folder.");
     case KEEP:
         return take_keep(options, value, error);
     case SERVE:
@@ -225,8 +273,12 @@ static bool check_choice(const RecordOptions *options, Error *error) {
 }
 
 static bool check_needs(const RecordOptions *options, Error *error) {
-    if (options->no_heap && options->no_vm)
-        return error_set(error, "--no-heap and --no-vm leave nothing to record. Drop one.");
+    if (record_options_tables(options) == 0)
+        return error_set(error, "--no-heap and --no-vm leave nothing to record. Drop one, or add "
+                                "--cpu, --blocked or --io.");
+    if (options->live && record_options_watch_threads(options))
+        return error_set(error, "--live keeps no history, and samples, waits and calls are nothing "
+                                "else. To bound their size, use --ring SIZE instead.");
     if (options->no_heap && options->sample_interval)
         return error_set(error,
                          "--sample thins the heap table, which --no-heap leaves out. Drop one.");
@@ -244,12 +296,14 @@ static bool check_needs(const RecordOptions *options, Error *error) {
             return error_set(error, "'%s' can never fire with --no-heap. Try rss or private.",
                              options->conditions[index].text);
     return !options->keep || options->ring_size || options->snapshot_interval ||
-           error_set(error, "--keep limits the files of --snapshot-every or --ring. Add one.");
+           options->dump_on_crash ||
+           error_set(error, "--keep limits the files of --snapshot-every or --ring, or of "
+                            "--dump-on-crash. Add one.");
 }
 
 bool record_options_read(RecordOptions *options, char **arguments, bool *helped, Error *error) {
-    *options = (RecordOptions){.follow_children = true};
-    OptionReader reader = {.table = &option_table, .arguments = arguments};
+    *options = (RecordOptions){.follow_children = true, .cpu_rate = USUAL_CPU_RATE};
+    OptionReader reader = {.table = &record_options_table, .arguments = arguments};
     for (int option = 0; !options->command && option != OPTION_END;) {
         const char *value = NULL;
         option = options_next(&reader, &value, error);
@@ -267,6 +321,9 @@ bool record_options_read(RecordOptions *options, char **arguments, bool *helped,
 void record_options_free(RecordOptions *options) {
     for (size_t index = 0; index < options->name_count; index++)
         free(options->names[index]);
+    for (size_t index = 0; index < options->tracepoint_count; index++)
+        free(options->tracepoints[index]);
+    free(options->tracepoints);
     free(options->names);
     free(options->pids);
     free(options->conditions);

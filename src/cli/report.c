@@ -1,11 +1,13 @@
 // `heaptape report`: runs one query, and shows the answer.
 #include "cli/command.h"
+#include "cli/dump_report.h"
+#include "cli/querying.h"
 #include "cli/report_request.h"
 #include "query/history.h"
 
 static const Option options[] = {
     {"--rows", 0, NULL,
-     "Single blocks instead of groups. They can also be\nsorted by lifetime or time."},
+     "Single blocks or calls instead of groups. They can also\nbe sorted by lifetime or time."},
 };
 
 static const OptionTable option_table = {
@@ -15,7 +17,9 @@ static const OptionTable option_table = {
         "Summarises a tape: totals, a timeline, and the sites that hold, leak, grow and\n"
         "allocate the most. A site is the innermost call in the program's own code,\n"
         "outside allocators and containers. With --group-by or --rows it prints a table,\n"
-        "a histogram or a call tree instead. A block must pass every filter.\n",
+        "a histogram or a call tree instead. A block must pass every filter.\n\n"
+        "FILE may also be a core file or a minidump. The report then has the cause and\n"
+        "every thread's stack, and takes --tape, --symbols and --format.\n",
     .examples = "  heaptape report app.tape\n"
                 "  heaptape report app.tape --leaked --group-by stack\n"
                 "  heaptape report app.tape --at peak --invert\n"
@@ -23,9 +27,12 @@ static const OptionTable option_table = {
                 "  heaptape report app.tape --focus '^Parser::' --sort count\n"
                 "  heaptape report app.tape --lifetime ..1ms --group-by size\n"
                 "  heaptape report app.tape --rows --size 1M.. --format csv\n"
+                "  heaptape report app.tape --table cpu --group-by stack\n"
+                "  heaptape report app.tape --table io --rows --lifetime 10ms..\n"
                 "  heaptape report app.tape --leaked --format json | jq .total.size\n",
     .options = options,
     .count = COUNT_OF(options),
+    .groups = {&query_options, &report_request_options},
 };
 
 static bool take(void *context, int option, const char *value, Error *error) {
@@ -46,7 +53,7 @@ static bool measure_suppressed(Report *report, Error *error) {
         return true;
     HeaptapeQuery plain = {{.filter = report->query->filter, .skip_growth = true}};
     plain.query.filter.suppressions = (Suppressions){0};
-    HeaptapeResult *all = query_options_run(report->tape, report->path, &plain, error);
+    HeaptapeResult *all = querying_run(report->tape, report->path, &plain, error);
     if (!all)
         return false;
     for (QueryColumn column = QUERY_COUNT; column <= QUERY_SIZE; column++)
@@ -60,12 +67,16 @@ static void show(const Report *report) {
     if (report->format == REPORT_JSON) {
         report_print_json_start(report);
         report_print_json_recording(report);
+        if (report_table(report) == TAPE_BLOCKED && report->view == REPORT_SITES)
+            report_print_json_chains(report);
         report_print_json_end(report);
     } else if (report->format == REPORT_CSV) {
         report_print_csv(report);
     } else {
         report_print_warnings(report);
-        if (is_summary(report))
+        if (is_summary(report) && tape_table_has_spans(report_table(report)))
+            report_print_span_summary(report);
+        else if (is_summary(report))
             report_print_summary(report);
         else
             report_print_rows(report);
@@ -83,7 +94,7 @@ static bool ask_and_show(Report *report, Error *error) {
     report->query->wants_totals_only = report->view == REPORT_SITES && !report->sorted &&
                                        report->format != REPORT_CSV &&
                                        !report_has_selection(report);
-    HeaptapeResult *answer = query_options_run(report->tape, report->path, report->handle, error);
+    HeaptapeResult *answer = querying_run(report->tape, report->path, report->handle, error);
     if (!answer)
         return false;
     report_request_attach(report, &answer->result);
@@ -105,7 +116,7 @@ static int answer(void *context, Error *error) {
     }
     if (!report_request_settle(report, error))
         return STATUS_ERROR;
-    report->tape = query_options_open(report->path, error);
+    report->tape = querying_open(report->path, error);
     if (!report->tape)
         return STATUS_ERROR;
     bool shown = ask_and_show(report, error);
@@ -114,9 +125,11 @@ static int answer(void *context, Error *error) {
 }
 
 static int run(char **arguments) {
+    if (dump_report_is_asked(arguments))
+        return dump_report_run(arguments);
     Report report = {0};
     return report_request_run(&(ReportCommand){&option_table, take, answer}, &report, &report,
                               arguments);
 }
 
-const Command report_command = {"report", "Summarise a tape, or query it.", STATUS_ERROR, run};
+const Command report_command = {&option_table, "Summarise a tape, or query it.", STATUS_ERROR, run};

@@ -41,6 +41,7 @@ typedef struct {
 
 // Each view, as text. These may leave the rows in another order.
 void report_print_summary(const Report *report);
+void report_print_span_summary(const Report *report);
 void report_print_table(const Report *report); // histograms too
 void report_print_trees(const Report *report);
 void report_print_blocks(const Report *report);
@@ -56,10 +57,24 @@ void report_print_json_total(const Report *report);
 void report_print_json_rows(const Report *report);
 // A part of the recording: the members "resident" and "machine".
 void report_print_json_resident(const Report *report);
+// A stack as a member of an object, and the members that say whether it is whole.
+void report_print_json_stack(const Report *report, const char *name, uint32_t stack);
 // Warnings go to standard error.
 void report_print_csv(const Report *report);
 
 // The parts of the summary:
+
+// What ran, and what else the tape holds.
+void report_print_recording(const Report *report);
+// Nothing, or an empty list, unless a process crashed.
+void report_print_crashes(const Report *report);
+void report_print_json_crashes(const Report *report);
+// For the table of waits: the chains of wakers.
+void report_print_chains(const Report *report);
+void report_print_json_chains(const Report *report);
+// For the table of calls: what was read and written, by file and by connection. `report` groups by
+// file, peer and call.
+void report_print_traffic(const Report *report);
 
 // Says which window and filters apply, if any.
 void report_print_selection(const Report *report);
@@ -93,16 +108,20 @@ void report_print_stack(const Report *report, uint32_t stack);
 // Prints the tape's warnings and the modules that lack symbols, if any, and then an empty line.
 void report_print_warnings(const Report *report);
 
+static inline TapeTable report_table(const Report *report) {
+    return report->query->filter.table;
+}
+
 static inline bool report_knows(const Report *report, QueryColumn column) {
     return !(report->unknown >> column & 1);
 }
 
 // A figure in the unit of its column, with a sign if it is a change.
 UnitsText report_figure(const Report *report, const QueryFigures *figures, QueryColumn column);
-UnitsText report_value(uint64_t value, QueryColumn column, bool is_change);
+UnitsText report_value(TapeTable table, uint64_t value, QueryColumn column, bool is_change);
 // "45%", but "<1%" and ">99%" where rounding would mislead.
 UnitsText report_percent(uint64_t part, uint64_t whole);
-// "block" or "mapping".
+// "block", "mapping", "sample" and so on.
 const char *report_noun(const Report *report);
 // "1 block" or "1,024 blocks", as a value for printf.
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "cli/console.h"
 #include "cli/layout.h"
+#include "cli/querying.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ static bool relay_block(void *context, const QueryBlock *block) {
 
 void report_walk_blocks(const Report *report, BlockVisitor *visit, void *context) {
     Query query = *report->query;
-    query.progress = query_options_progress(report->path);
+    query.progress = querying_progress(report->path);
     blocks_walk_sorted(report->tape, &query, report->result, report->top, relay_block,
                        &(Relay){visit, context});
     console_end_progress();
@@ -80,12 +81,11 @@ static void print_cell(const Listing *listing, int column, const char *text) {
         printf("%*s  ", width, text);
 }
 
-static void print_origin(const Listing *listing, uint32_t stack) {
-    const Report *report = listing->report;
+void report_print_origin(const Report *report, uint32_t stack, size_t used) {
     StackPosition site = sites_of(&report->result->sites, stack);
     if (stack_has_call(report->result->catalog, site)) {
         StackCall call = stack_call(report->result->catalog, site);
-        report_print_call(&call, layout_rest(report->width, listing->used));
+        report_print_call(&call, layout_rest(report->width, used));
     } else {
         fputs("(no stack)", stdout);
     }
@@ -99,6 +99,10 @@ static void print_origin(const Listing *listing, uint32_t stack) {
 static bool print_block(void *context, const QueryBlock *block) {
     Listing *listing = context;
     listing->count += block->copies;
+    if (block->is_span) {
+        report_print_span(listing->report, block);
+        return true;
+    }
     char *thread = report_owner_name(listing->report, QUERY_KEY_THREAD, block->thread);
     char address[24];
     snprintf(address, sizeof address, "0x%" PRIx64, block->address);
@@ -111,19 +115,23 @@ static bool print_block(void *context, const QueryBlock *block) {
     print_cell(listing, TYPE, query_type_name(block->type));
     print_cell(listing, THREAD, thread);
     print_cell(listing, ADDRESS, address);
-    print_origin(listing, block->stack);
+    report_print_origin(listing->report, block->stack, listing->used);
     free(thread);
     return true;
 }
 
 void report_print_blocks(const Report *report) {
     Listing listing = choose_columns(report);
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        print_cell(&listing, column, columns[column].name);
-    puts("site");
+    if (tape_table_has_spans(report_table(report))) {
+        report_print_span(report, NULL);
+    } else {
+        for (int column = 0; column < COLUMN_COUNT; column++)
+            print_cell(&listing, column, columns[column].name);
+        puts("site");
+    }
     report_walk_blocks(report, print_block, &listing);
     const QueryFigures *total = &report->result->tally.total;
-    print_cell(&listing, SIZE, units_size(total->of[QUERY_SIZE]).text);
+    print_cell(&listing, SIZE, report_figure(report, total, QUERY_SIZE).text);
     printf("total, in %s\n", report_blocks(report, total, QUERY_COUNT).text);
     if (listing.count < total->of[QUERY_COUNT])
         layout_paragraph(report->width, "", "%s of them shown; --top 0 shows all.",

@@ -35,9 +35,8 @@ static size_t height_of(const Timeline *timeline, size_t step, size_t rows) {
     return timeline->highest[step] ? MAX_OF(height, 1) : 0;
 }
 
-static void print_chart(const Timeline *timeline, const char *name, size_t rows) {
+static void print_chart(const Timeline *timeline, UnitsText peak, const char *name, size_t rows) {
     const Glyphs *glyphs = layout_has_unicode() ? &blocks : &letters;
-    UnitsText peak = units_size(timeline->peak);
     for (size_t row = rows; row-- > 0;) {
         const char *label = row == rows - 1 ? peak.text : row == rows / 2 ? name : row ? "" : "0";
         printf("%*s %s", AXIS_WIDTH - 2, label, glyphs->axis);
@@ -113,8 +112,9 @@ static void print_marks(const Report *report) {
 
 static void print_all(const Report *report, const Timeline *heap, const char *name) {
     const Timeline *resident = &report->result->resident;
-    bool has_resident =
-        resident->peak > 0 && report->result->catalog->settings.extent != TAPE_SNAPSHOT;
+    TapeTable table = report->result->table;
+    bool has_resident = resident->peak > 0 && !tape_table_has_spans(table) &&
+                        report->result->catalog->settings.extent != TAPE_SNAPSHOT;
     if (heap->peak == 0 && !has_resident)
         return;
     if (heap->peak > 0) {
@@ -123,11 +123,14 @@ static void print_all(const Report *report, const Timeline *heap, const char *na
             tape_catalog_lacks_history(report->result->catalog))
             layout_paragraph(report->width, "",
                              "When the bytes that are still alive were allocated");
-        print_chart(heap, name, HEAP_ROWS);
+        print_chart(heap,
+                    tape_table_has_spans(table) ? query_table_rate(table, heap->peak)
+                                                : units_size(heap->peak),
+                    name, HEAP_ROWS);
     }
     if (has_resident) {
         putchar('\n');
-        print_chart(resident, "resident", RESIDENT_ROWS);
+        print_chart(resident, units_size(resident->peak), "resident", RESIDENT_ROWS);
     }
     print_time_axis(heap);
     print_marks(report);
@@ -135,7 +138,9 @@ static void print_all(const Report *report, const Timeline *heap, const char *na
 
 void report_print_charts(const Report *report) {
     const QueryResult *result = report->result;
-    const char *name = result->table == TAPE_VM ? "mapped" : "heap";
+    static const char *const names[TAPE_TABLES] = {"heap", "mapped", "of a core", "waiting",
+                                                   "I/O",  "disk",   "hits"};
+    const char *name = names[result->table];
     if (result->catalog->settings.extent != TAPE_LIVE || report_has_selection(report)) {
         print_all(report, &result->tally.heap, name);
         return;

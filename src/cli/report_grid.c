@@ -20,12 +20,19 @@ static char *range_text(uint32_t class, UnitsText (*unit)(uint64_t)) {
 
 // Returns a new string. Without a row, it is the key's name.
 static char *key_text(const Report *report, const QueryRow *row, QueryKey key) {
+    TapeTable table = report_table(report);
+    if (!row && key == QUERY_KEY_SIZE)
+        return memory_format("%s size", table == TAPE_VM ? "block" : report_noun(report));
+    if (!row && key == QUERY_KEY_LIFETIME && tape_table_has_spans(table))
+        return memory_copy_text("lasting");
     if (!row)
-        return memory_copy_text(key == QUERY_KEY_SIZE ? "block size" : query_key_name(key));
+        return memory_copy_text(query_key_name(key));
     if (key == QUERY_KEY_PROCESS || key == QUERY_KEY_THREAD)
         return report_owner_name(report, key, row->keys[key]);
-    if (key == QUERY_KEY_SIZE || key == QUERY_KEY_LIFETIME)
-        return range_text(row->keys[key], key == QUERY_KEY_SIZE ? units_size : units_time);
+    if (query_key_is_range(key))
+        return range_text(row->keys[key], key != QUERY_KEY_SIZE             ? units_time
+                                          : tape_table_measures_time(table) ? units_nanoseconds
+                                                                            : units_size);
     const Grouping *grouping = &report->result->grouping;
     if (key == QUERY_KEY_LINE)
         return memory_copy_text(text_base_name(grouping_label(grouping, row, key)));
@@ -64,7 +71,10 @@ static void choose_columns(Grid *grid) {
         return;
     add_column(grid, QUERY_SIZE);
     add_column(grid, QUERY_COUNT);
-    if (grid->report->difference || tape_catalog_lacks_history(grid->report->result->catalog))
+    if (query_table_has_column(query->filter.table, QUERY_LATENCY))
+        add_column(grid, QUERY_LATENCY);
+    if (grid->report->difference || tape_table_has_spans(query->filter.table) ||
+        tape_catalog_lacks_history(grid->report->result->catalog))
         return;
     if (report_has_window(grid->report) || query_has_key(&query->keys, QUERY_KEY_TYPE))
         add_column(grid, QUERY_IMPACT);
@@ -84,7 +94,8 @@ void grid_widen(Grid *grid, const QueryFigures *figures) {
 void grid_init(Grid *grid, const Report *report) {
     *grid = (Grid){.report = report};
     for (size_t index = 0; index < report->query->keys.count; index++)
-        if (report->query->keys.items[index] != QUERY_KEY_STACK)
+        if (report->query->keys.items[index] != QUERY_KEY_STACK &&
+            report->query->keys.items[index] != QUERY_KEY_WAKER_STACK)
             grid->keys.items[grid->keys.count++] = report->query->keys.items[index];
     choose_rows(grid);
     choose_columns(grid);

@@ -13,7 +13,7 @@ typedef struct {
     QueryColumn columns[QUERY_COLUMN_COUNT];
     size_t column_widths[QUERY_COLUMN_COUNT];
     size_t column_count;
-    QueryKeys keys; // all but the stack
+    QueryKeys keys; // all but stacks
     size_t key_widths[QUERY_KEY_COUNT];
 } Grid;
 

@@ -11,9 +11,10 @@
 static void print_warnings(const QueryResult *result) {
     const TapeCatalog *catalog = result->catalog;
     fputs("  \"warnings\": [", stdout);
-    for (size_t index = 0; index < catalog->warnings.count; index++) {
-        fputs(index ? ", " : "", stdout);
-        json_print_string(catalog->warnings.items[index].text);
+    const TapeWarning *warning;
+    for (size_t index = 0, count = 0; (warning = query_next_warning(result, &index)); count++) {
+        fputs(count ? ", " : "", stdout);
+        json_print_string(warning->text);
     }
     fputs("],\n  \"modules_without_symbols\": [", stdout);
     bool *lacking = query_modules_lacking_symbols(result);
@@ -31,7 +32,7 @@ static void print_warnings(const QueryResult *result) {
 
 void report_print_json_start(const Report *report) {
     printf("{\n  \"complete\": %s,\n",
-           json_boolean(tape_catalog_complete(report->result->catalog)));
+           json_boolean(tape_catalog_complete(report->result->catalog, report->result->table)));
     printf("  \"estimated\": %s,\n", json_boolean(query_sample_interval(report->result) != 0));
     print_warnings(report->result);
 }
@@ -43,6 +44,18 @@ static void print_marks(const TapeCatalog *catalog) {
         json_print_string(catalog->marks.items[index].label);
         printf(", \"time_us\": %" PRIu64 "}",
                catalog->marks.items[index].positions[TAPE_HEAP].time);
+    }
+    puts("],");
+}
+
+static void print_tables(const TapeCatalog *catalog) {
+    fputs("  \"tables\": [", stdout);
+    const char *separator = "";
+    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+        if (catalog->settings.tables >> table & 1) {
+            printf("%s\"%s\"", separator, query_table_name(table));
+            separator = ", ";
+        }
     }
     puts("],");
 }
@@ -88,7 +101,9 @@ void report_print_json_recording(const Report *report) {
     report_print_json_resident(report);
     print_recorded(result);
     report_print_json_heaps(report);
+    print_tables(catalog);
     print_marks(catalog);
+    report_print_json_crashes(report);
 }
 
 void report_print_json_end(const Report *report) {

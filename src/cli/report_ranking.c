@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum {
+    NEGLIGIBLE_PART = 10, // of a site, that may go through other callees unsaid
     PERCENT_WIDTH = 4
 };
 
@@ -25,6 +26,7 @@ static const char *const titles[QUERY_COLUMN_COUNT] = {
     [QUERY_GROWTH] = "Growing: live bytes keep rising after start-up",
     [QUERY_RUNTIME] = "Most bytes kept by runtimes",
     [QUERY_RUNTIME_COUNT] = "Most blocks kept by runtimes",
+    [QUERY_LATENCY] = "Most time in I/O",
 };
 
 // The figure that best completes a column's: the bytes of blocks, or the blocks of bytes.
@@ -34,11 +36,14 @@ static ReportAmount companion(const Report *report, const QueryFigures *figures,
     const uint64_t *of = figures->of;
     if (column == QUERY_LEAKED)
         amount = report_blocks(report, figures, QUERY_LEAKED_COUNT);
-    else if (column == QUERY_SIZE)
+    else if ((column == QUERY_SIZE && report_table(report) != TAPE_TRACE) ||
+             column == QUERY_LATENCY)
         amount = report_blocks(report, figures, QUERY_COUNT);
-    else if (column == QUERY_COUNT && !report->difference)
-        snprintf(amount.text, sizeof amount.text, "%s each",
-                 units_size(of[QUERY_SIZE] / of[QUERY_COUNT]).text);
+    else if (column == QUERY_COUNT && !report->difference && report_table(report) != TAPE_TRACE)
+        snprintf(
+            amount.text, sizeof amount.text, "%s each",
+            query_table_figure(report_table(report), QUERY_SIZE, of[QUERY_SIZE] / of[QUERY_COUNT])
+                .text);
     return amount;
 }
 
@@ -76,7 +81,12 @@ static void print_site(const TapeCatalog *catalog, const Context *context, const
     char *callee = NULL;
     if (stack_has_call(catalog, context->callee)) {
         StackCall call = stack_call(catalog, context->callee);
-        callee = report_call_name(&call);
+        char *name = report_call_name(&call);
+        callee = context->callee_weight >= context->weight - context->weight / NEGLIGIBLE_PART
+                     ? memory_copy_text(name)
+                     : memory_format("%s for %s", name,
+                                     report_percent(context->callee_weight, context->weight).text);
+        free(name);
     }
     print_aside(amount, callee, room);
     putchar('\n');

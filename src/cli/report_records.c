@@ -5,7 +5,6 @@
 #include "cli/console.h"
 #include "cli/fields.h"
 #include "cli/json.h"
-#include "query/owners.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,10 +21,15 @@ static bool has_values(const Records *records) {
     return records->fields.format != FIELDS_CSV_NAMES;
 }
 
+// Spans hold no memory, so their impact and peak are zero. They lack the other columns of blocks.
 static void put_figures(Records *records, const QueryFigures *figures, QueryColumn limit) {
-    for (QueryColumn column = 0; column < limit; column++)
-        fields_signed(&records->fields, query_column_name(column), (int64_t)figures->of[column],
-                      report_knows(records->report, column));
+    TapeTable table = report_table(records->report);
+    for (QueryColumn column = 0; column < limit; column++) {
+        bool applies = query_table_has_column(table, column);
+        if (applies || column <= QUERY_PEAK)
+            fields_signed(&records->fields, query_column_name(column), (int64_t)figures->of[column],
+                          !applies || report_knows(records->report, column));
+    }
 }
 
 static void print_json_call(const StackCall *call) {
@@ -41,9 +45,7 @@ static void print_json_call(const StackCall *call) {
     fields_end(&fields);
 }
 
-static void put_json_stack(Records *records, uint32_t stack) {
-    const TapeCatalog *catalog = records->report->result->catalog;
-    fields_name(&records->fields, "stack");
+static void print_json_calls(const TapeCatalog *catalog, const char *name, uint32_t stack) {
     putchar('[');
     const char *separator = "";
     for (StackPosition at = {stack, 0}; stack_has_call(catalog, at);
@@ -54,11 +56,16 @@ static void put_json_stack(Records *records, uint32_t stack) {
         separator = ", ";
     }
     StackEnding ending = stack_ending(catalog, stack);
-    printf("], \"stack_cut\": %s, \"stack_unfinished\": %s", json_boolean(ending == STACK_CUT),
-           json_boolean(ending == STACK_UNFINISHED));
+    printf("], \"%s_cut\": %s, \"%s_unfinished\": %s", name, json_boolean(ending == STACK_CUT),
+           name, json_boolean(ending == STACK_UNFINISHED));
 }
 
-static void put_csv_stack(Records *records, uint32_t stack) {
+void report_print_json_stack(const Report *report, const char *name, uint32_t stack) {
+    printf(", \"%s\": ", name);
+    print_json_calls(report->result->catalog, name, stack);
+}
+
+static void put_csv_stack(Records *records, const char *field, uint32_t stack) {
     const TapeCatalog *catalog = records->report->result->catalog;
     Buffer text = {0};
     for (StackPosition at = {stack, 0}; stack_has_call(catalog, at);
@@ -74,12 +81,16 @@ static void put_csv_stack(Records *records, uint32_t stack) {
         free(part);
     }
     buffer_put(&text, "", 1);
-    fields_text(&records->fields, "stack", (const char *)text.bytes);
+    fields_text(&records->fields, field, (const char *)text.bytes);
     buffer_free(&text);
 }
 
-static void put_stack(Records *records, uint32_t stack) {
-    (records->fields.format == FIELDS_JSON ? put_json_stack : put_csv_stack)(records, stack);
+// It is never the first field.
+static void put_stack(Records *records, QueryKey key, uint32_t stack) {
+    if (records->fields.format == FIELDS_JSON)
+        report_print_json_stack(records->report, query_key_name(key), stack);
+    else
+        put_csv_stack(records, query_key_name(key), stack);
 }
 
 static void put_owner(Records *records, QueryKey key, uint32_t index) {
@@ -94,7 +105,9 @@ static void put_owner(Records *records, QueryKey key, uint32_t index) {
     fields_end_group(&records->fields);
 }
 
-static void put_range(Records *records, const char *name, uint32_t class) {
+static void put_range(Records *records, QueryKey key, uint32_t class) {
+    char name[32];
+    snprintf(name, sizeof name, "%s_range", query_key_name(key));
     fields_begin_group(&records->fields, name);
     fields_number(&records->fields, "min", query_class_start(class), true);
     fields_number(&records->fields, "max", query_class_start(class + 1), true);
@@ -105,10 +118,10 @@ static void put_key(Records *records, const QueryRow *row, QueryKey key) {
     uint32_t value = row->keys[key];
     if (key == QUERY_KEY_PROCESS || key == QUERY_KEY_THREAD)
         put_owner(records, key, value);
-    else if (key == QUERY_KEY_SIZE || key == QUERY_KEY_LIFETIME)
-        put_range(records, key == QUERY_KEY_SIZE ? "size_range" : "lifetime_range", value);
-    else if (key == QUERY_KEY_STACK)
-        put_stack(records, value);
+    else if (query_key_is_range(key))
+        put_range(records, key, value);
+    else if (key == QUERY_KEY_STACK || key == QUERY_KEY_WAKER_STACK)
+        put_stack(records, key, value);
     else if (key == QUERY_KEY_TYPE)
         fields_text(&records->fields, "type", query_type_name((QueryType)value));
     else
@@ -142,33 +155,62 @@ static void put_origin(Records *records, uint32_t stack) {
     }
     if (records->fields.format == FIELDS_JSON ||
         query_has_key(&records->report->query->keys, QUERY_KEY_STACK))
-        put_stack(records, stack);
+        put_stack(records, QUERY_KEY_STACK, stack);
 }
 
-static bool put_block(void *context, const QueryBlock *block) {
-    Records *records = context;
+static void put_history(Records *records, const QueryBlock *block) {
     Fields *fields = &records->fields;
-    const TapeCatalog *catalog = records->report->result->catalog;
-    QueryFigures figures = blocks_figures(block);
-    begin_record(records);
-    put_figures(records, &figures, QUERY_GROWTH);
-    fields_text(fields, "type", query_type_name(block->type));
-    if (!(catalog->lacks & TAPE_LACKS_ADDRESSES)) {
+    if (!(records->report->result->catalog->lacks & TAPE_LACKS_ADDRESSES)) {
         char address[24];
         snprintf(address, sizeof address, "0x%" PRIx64, block->address);
         fields_text(fields, "address", address);
     }
     fields_number(fields, "allocated_us", block->born, true);
     fields_number(fields, "freed_us", block->ended, block->freed_by != TAPE_NONE);
+}
+
+static void put_span_times(Records *records, const QueryBlock *span) {
+    Fields *fields = &records->fields;
+    TapeTable table = report_table(records->report);
+    fields_number(fields, "start_us", span->born, true);
+    fields_number(fields, "end_us", span->ended, true);
+    if (table == TAPE_BLOCKED)
+        fields_number(fields, "on_cpu_ns", span->detail, span->detail != 0);
+    else if (query_table_has_column(table, QUERY_LATENCY))
+        fields_number(fields, "error", span->detail, span->detail != 0);
+}
+
+static void put_labels(Records *records, uint32_t lane) {
+    const TapeCatalog *catalog = records->report->result->catalog;
+    for (QueryKey key = QUERY_FIRST_LABEL; key <= QUERY_LAST_LABEL; key++) {
+        if (!query_table_has_key(report_table(records->report), key))
+            continue;
+        char *label = has_values(records) ? grouping_lane_label(catalog, lane, key) : NULL;
+        fields_text(&records->fields, query_key_name(key), label);
+        free(label);
+    }
+}
+
+static bool put_block(void *context, const QueryBlock *block) {
+    Records *records = context;
+    Fields *fields = &records->fields;
+    const TapeCatalog *catalog = records->report->result->catalog;
+    TapeTable table = report_table(records->report);
+    QueryFigures figures = blocks_figures(block);
+    begin_record(records);
+    put_figures(records, &figures, tape_table_has_spans(table) ? QUERY_COLUMN_COUNT : QUERY_GROWTH);
+    fields_text(fields, "type", query_type_name(block->type));
+    (tape_table_has_spans(table) ? put_span_times : put_history)(records, block);
     fields_number(fields, "lifetime_us", block->lifetime, true);
     put_owner(records, QUERY_KEY_PROCESS,
               has_values(records) ? catalog->threads.items[block->thread].process : 0);
     if (!(catalog->lacks & TAPE_LACKS_THREADS))
         put_owner(records, QUERY_KEY_THREAD, block->thread);
-    for (QueryKey key = QUERY_KEY_HEAP; key <= QUERY_KEY_TAG; key++)
-        fields_text(fields, query_key_name(key),
-                    has_values(records) ? owners_label(catalog, block->thread, key) : "");
+    put_labels(records, block->thread);
     put_origin(records, block->stack);
+    if (table == TAPE_BLOCKED && fields->format == FIELDS_JSON)
+        put_stack(records, QUERY_KEY_WAKER_STACK,
+                  catalog->threads.items[block->thread].labels.waker_stack);
     fields_end(fields);
     return true;
 }
@@ -200,11 +242,9 @@ void report_print_json_rows(const Report *report) {
 }
 
 void report_print_csv(const Report *report) {
-    const TapeCatalog *catalog = report->result->catalog;
-    for (size_t index = 0; index < catalog->warnings.count; index++)
-        console_say("%s%s",
-                    catalog->warnings.items[index].gap ? "these figures are incomplete: " : "",
-                    catalog->warnings.items[index].text);
+    const TapeWarning *warning;
+    for (size_t index = 0; (warning = query_next_warning(report->result, &index));)
+        console_say("%s%s", warning->gap ? "these figures are incomplete: " : "", warning->text);
     if (query_sample_interval(report->result) != 0)
         console_say("these figures are estimates, from samples.");
     Records records = {.report = report, .fields.format = FIELDS_CSV_NAMES};

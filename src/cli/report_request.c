@@ -1,8 +1,10 @@
 #include "cli/report_request.h"
 
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/layout.h"
+#include "cli/querying.h"
 
 #include <string.h>
 
@@ -25,30 +27,33 @@ static const Option options[] = {
     [GROUP_BY] = {"--group-by", 0, "KEY,...",
                   "A row for each combination of: type, process,\n"
                   "thread, heap, tag, module, function, line, stack, size,\n"
-                  "lifetime. As the last key, stack draws a call tree."},
+                  "lifetime. As the last key, stack draws a call tree.\n"
+                  "For waits also: reason, lock, waker, waker_stack, on_cpu.\n"
+                  "For I/O: call, file, peer, device. For hits: event."},
     [INVERT] = {"--invert", 0, NULL, "A tree of callers instead of callees."},
     [FLAT] = {"--flat", 0, NULL, "Whole stacks, one by one, instead of a tree."},
     [SORT] = {"--sort", 0, "COLUMN",
               "size (the default), count, impact, peak, leaked,\n"
-              "leaked_count, short_lived, growth or runtime_kept."},
+              "leaked_count, short_lived, growth, runtime_kept or\n"
+              "runtime_kept_count; for I/O, latency."},
     [TOP] = {"--top", 0, "N",
              "The most rows, or branches of a tree; 0 is all. By\n"
              "default 5 for a list of sites, 20 for other text,\nand all for JSON and CSV."},
     [FORMAT] = {"--format", 0, "FORMAT", "text (the default), json or csv."},
 };
 
-static const OptionGroup view_options = {"Showing them", options, COUNT_OF(options)};
+const OptionGroup report_request_options = {"Showing them", options, COUNT_OF(options)};
 
 static bool parse_top(const char *text, size_t *top, Error *error) {
-    if (!*text || text[strspn(text, "0123456789")])
+    uint64_t count;
+    if (!units_parse_count(text, 0, UINT64_MAX, &count))
         return error_set(error, "'%s' is not a number of rows. Give --top 10, say, or 0 for all.",
                          text);
-    unsigned long long count = strtoull(text, NULL, 10);
     *top = count == 0 || count > SIZE_MAX ? SIZE_MAX : (size_t)count;
     return true;
 }
 
-static bool parse_format(const char *text, ReportFormat *format, Error *error) {
+bool report_request_parse_format(const char *text, ReportFormat *format, Error *error) {
     static const char *const names[] = {"text", "json", "csv"};
     int index = query_find_name(names, COUNT_OF(names), text, strlen(text), "format", error);
     *format = (ReportFormat)MAX_OF(index, 0);
@@ -59,26 +64,24 @@ static bool take_view_option(Report *report, const Option *option, const char *v
                              Error *error) {
     switch (option - options) {
     case GROUP_BY:
-        return query_options_set(report->handle, "group-by", value, error);
+        return querying_set(report->handle, "group-by", value, error);
     case INVERT:
         return report->invert = true;
     case FLAT:
         return report->flat = true;
     case SORT:
         report->sorted = true;
-        return query_options_set(report->handle, "sort", value, error);
+        return querying_set(report->handle, "sort", value, error);
     case TOP:
         return parse_top(value, &report->top, error);
     default:
-        return parse_format(value, &report->format, error);
+        return report_request_parse_format(value, &report->format, error);
     }
 }
 
 static int read_and_answer(const ReportCommand *command, void *context, Report *report,
                            char **arguments, Error *error) {
-    OptionReader reader = {.table = command->options,
-                           .arguments = arguments,
-                           .groups = {&query_options, &view_options}};
+    OptionReader reader = {.table = command->options, .arguments = arguments};
     for (;;) {
         const char *value;
         int option = query_options_next(&reader, report->handle, &value, error);
@@ -129,7 +132,7 @@ static bool check_request(const Report *report, Error *error) {
     if (keys->count > stack)
         return error_set(error, "--rows lists single blocks, which --group-by would sum. Give one "
                                 "of them; only '--group-by stack' goes with --rows.");
-    return query->sort < QUERY_GROWTH ||
+    return query->sort < QUERY_GROWTH || query->sort == QUERY_LATENCY ||
            error_set(error, "a single block has no %s. Sort by size, lifetime or time, say.",
                      query_column_name(query->sort));
 }
@@ -143,18 +146,19 @@ static ReportView choose_view(Report *report) {
     if (report->blocks)
         return REPORT_BLOCKS;
     if (keys->count == 0) {
-        *keys = (QueryKeys){{QUERY_KEY_FUNCTION, QUERY_KEY_LINE}, 2};
+        // A function's samples are spread over its lines.
+        *keys = (QueryKeys){{QUERY_KEY_FUNCTION, QUERY_KEY_LINE},
+                            report_table(report) == TAPE_CPU ? 1 : 2};
         return REPORT_SITES;
     }
     QueryKey last = keys->items[keys->count - 1];
     if (report->format != REPORT_TEXT)
         return REPORT_TABLE;
-    if (last == QUERY_KEY_STACK && !report->flat) {
+    if (last == QUERY_KEY_STACK && !report->flat && !query_has_key(keys, QUERY_KEY_WAKER_STACK)) {
         keys->count--;
         return REPORT_TREES;
     }
-    bool is_range = last == QUERY_KEY_SIZE || last == QUERY_KEY_LIFETIME;
-    return keys->count == 1 && is_range ? REPORT_HISTOGRAM : REPORT_TABLE;
+    return keys->count == 1 && query_key_is_range(last) ? REPORT_HISTOGRAM : REPORT_TABLE;
 }
 
 bool report_request_settle(Report *report, Error *error) {

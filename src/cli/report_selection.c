@@ -35,16 +35,21 @@ static void add_range(Clauses *clauses, const char *lead, const QueryRange *rang
         add(clauses, "%s %s to %s", lead, unit(range->least).text, unit(range->most).text);
 }
 
-static void add_types(Clauses *clauses, unsigned types) {
+static void add_types(Clauses *clauses, unsigned types, bool spans) {
     static const char *const meanings[QUERY_TYPE_COUNT] = {
         [QUERY_AOFO] = "alive throughout",
         [QUERY_AIFO] = "allocated in the window and still held",
         [QUERY_AOFI] = "older than the window and freed in it",
         [QUERY_AIFI] = "allocated and freed in the window"};
+    static const char *const span_meanings[QUERY_TYPE_COUNT] = {
+        [QUERY_AOFO] = "lasting throughout",
+        [QUERY_AIFO] = "that begin in the window and end after it",
+        [QUERY_AOFI] = "that begin before the window and end in it",
+        [QUERY_AIFI] = "wholly in the window"};
     for (QueryType type = 0; type < QUERY_TYPE_COUNT; type++)
         if (types >> type & 1)
-            add(clauses, "%s%s (%s)", types & ((1U << type) - 1) ? "or " : "", meanings[type],
-                query_type_name(type));
+            add(clauses, "%s%s (%s)", types & ((1U << type) - 1) ? "or " : "",
+                (spans ? span_meanings : meanings)[type], query_type_name(type));
 }
 
 static Clauses describe_filter(const QueryFilter *filter) {
@@ -53,17 +58,21 @@ static Clauses describe_filter(const QueryFilter *filter) {
         add(&clauses, "never freed");
     if (filter->at)
         add(&clauses, "alive at %s", filter->at);
-    add_types(&clauses, filter->types);
-    add_range(&clauses, "of", &filter->size, units_size);
-    add_range(&clauses, "living", &filter->lifetime, units_time);
+    bool spans = tape_table_has_spans(filter->table);
+    add_types(&clauses, filter->types, spans);
+    add_range(&clauses, "of", &filter->size,
+              tape_table_measures_time(filter->table) ? units_nanoseconds : units_size);
+    add_range(&clauses, spans ? "lasting" : "living", &filter->lifetime, units_time);
     if (filter->process)
         add(&clauses, "of process %s", filter->process);
     if (filter->thread)
         add(&clauses, "of thread %s", filter->thread);
-    if (filter->heap)
-        add(&clauses, "of heap %s", filter->heap);
-    if (filter->tag)
-        add(&clauses, "tagged %s", filter->tag);
+    for (QueryKey key = QUERY_FIRST_LABEL; key <= QUERY_LAST_LABEL; key++)
+        if (filter->labels[key] && key == QUERY_KEY_TAG)
+            add(&clauses, "tagged %s", filter->labels[key]);
+        else if (filter->labels[key])
+            add(&clauses, "%s %s %s", key == QUERY_KEY_HEAP ? "of" : "with", query_key_name(key),
+                filter->labels[key]);
     if (filter->focus)
         add(&clauses, "under a function that matches '%s'", pattern_source(filter->focus));
     if (filter->stack)

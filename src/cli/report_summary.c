@@ -7,94 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MOST_NAMED_PROGRAMS = 4
-};
-
-#define COMMAND_LABEL "Command       "
-
-// " (make, cc1, as)", or nothing where all processes have one name.
-static void name_programs(const TapeCatalog *catalog, char *out, size_t size) {
-    const char *names[MOST_NAMED_PROGRAMS + 1];
-    size_t count = 0;
-    for (size_t index = 0; index < catalog->processes.count && count < COUNT_OF(names); index++) {
-        const char *name = catalog->processes.items[index].name;
-        size_t known = 0;
-        while (known < count && strcmp(names[known], name) != 0)
-            known++;
-        if (known == count)
-            names[count++] = name;
-    }
-    *out = '\0';
-    for (size_t index = 0; count > 1 && index < count; index++) {
-        size_t used = strlen(out);
-        snprintf(out + used, size - used, "%s%.40s%s", index ? ", " : " (",
-                 index < MOST_NAMED_PROGRAMS ? names[index] : "...", index + 1 == count ? ")" : "");
-    }
-}
-
-// Lists the named heaps or the tags, if the tape has any.
-static void print_annotations(const Report *report, QueryKey key, const char *title,
-                              const char *advice) {
-    const TapeCatalog *catalog = report->result->catalog;
-    char list[256] = "";
-    Map seen = {0};
-    for (size_t lane = 0; lane < catalog->threads.count && seen.count <= MOST_NAMED_PROGRAMS;
-         lane++) {
-        const TapeThread *entry = &catalog->threads.items[lane];
-        const char *name = key == QUERY_KEY_HEAP ? entry->heap : entry->tag;
-        if (!name || entry->table != report->result->table || map_get(&seen, (uintptr_t)name))
-            continue;
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%.40s", used ? ", " : "",
-                 seen.count < MOST_NAMED_PROGRAMS ? name : "...");
-        map_set(&seen, (uintptr_t)name, 1);
-    }
-    if (seen.count > 0)
-        layout_paragraph(report->width, title, "%s; %s", list, advice);
-    map_free(&seen);
-}
-
-static void print_extent(const Report *report) {
-    const TapeCatalog *catalog = report->result->catalog;
-    const char *cause = catalog->settings.cause, *noun = report_noun(report);
-    if (catalog->settings.extent == TAPE_RING)
-        layout_paragraph(report->width, "Ring          ", "the last %s, saved %s%s",
-                         units_time(catalog->duration - tape_start(report->tape).time).text,
-                         cause ? "because " : "when recording ended", cause ? cause : "");
-    else if (catalog->settings.extent == TAPE_LIVE)
-        layout_paragraph(report->width, "Kept          ",
-                         "the totals, and the %ss that were never freed (--live)", noun);
-    else if (catalog->settings.extent == TAPE_SNAPSHOT)
-        layout_paragraph(report->width, "Snapshot      ", "of the %ss that were alive at %s", noun,
-                         units_time(catalog->duration).text);
-}
-
-static void print_recording(const Report *report) {
-    const TapeCatalog *catalog = report->result->catalog;
-    if (catalog->processes.count > 0) {
-        fputs(COMMAND_LABEL, stdout);
-        layout_print(catalog->processes.items[0].command, report->width - strlen(COMMAND_LABEL));
-        putchar('\n');
-    }
-    char programs[256];
-    name_programs(catalog, programs, sizeof programs);
-    bool threads = !(catalog->lacks & TAPE_LACKS_THREADS);
-    layout_paragraph(
-        report->width, "Recorded      ", "%s, %s%s%s%s", units_time(catalog->duration).text,
-        report_amount(catalog->processes.count, "process", "processes").text, programs,
-        threads ? ", " : "",
-        threads ? report_amount(tape_catalog_thread_count(catalog), "thread", "threads").text : "");
-    print_extent(report);
-    if (!report->query->filter.heap && report->result->table == TAPE_VM)
-        print_annotations(report, QUERY_KEY_HEAP, "Kinds         ", "see --group-by heap");
-    else if (!report->query->filter.heap)
-        print_annotations(report, QUERY_KEY_HEAP, "Named heaps   ",
-                          "all counted below; see --group-by heap");
-    if (!report->query->filter.tag)
-        print_annotations(report, QUERY_KEY_TAG, "Tags          ", "see --group-by tag");
-}
-
 // What a running program holds is no leak yet, and few programs unmap their memory at exit.
 static bool speaks_of_leaks(const Report *report) {
     const TapeSettings *settings = &report->result->catalog->settings;
@@ -267,13 +179,14 @@ static void print_rankings(const Report *report) {
 }
 
 void report_print_summary(const Report *report) {
-    print_recording(report);
+    report_print_recording(report);
     report_print_selection(report);
     if (tape_catalog_lacks_history(report->result->catalog))
         print_totals_without_history(report);
     else
         print_heap_totals(report);
     print_other_totals(report);
+    report_print_crashes(report);
     report_print_charts(report);
     report_print_resident(report);
     report_print_heaps(report);

@@ -12,12 +12,12 @@ enum {
     EIGHTHS = 8
 };
 
-// Only one of the two keys is set.
+// Only one of the three keys is set.
 static int compare_ranges(const void *left, const void *right) {
     const uint32_t *a = (*(const QueryRow *const *)left)->keys;
     const uint32_t *b = (*(const QueryRow *const *)right)->keys;
-    return (int)(a[QUERY_KEY_SIZE] + a[QUERY_KEY_LIFETIME]) -
-           (int)(b[QUERY_KEY_SIZE] + b[QUERY_KEY_LIFETIME]);
+    return (int)(a[QUERY_KEY_SIZE] + a[QUERY_KEY_LIFETIME] + a[QUERY_KEY_ON_CPU]) -
+           (int)(b[QUERY_KEY_SIZE] + b[QUERY_KEY_LIFETIME] + b[QUERY_KEY_ON_CPU]);
 }
 
 // Anything above zero shows.
@@ -56,6 +56,19 @@ static void print_histogram(Grid *grid) {
     }
 }
 
+static void print_stacks(const Report *report, const QueryRow *row) {
+    bool has_own = query_has_key(&report->query->keys, QUERY_KEY_STACK);
+    bool has_wakers = query_has_key(&report->query->keys, QUERY_KEY_WAKER_STACK);
+    if (has_own)
+        report_print_stack(report, row->keys[QUERY_KEY_STACK]);
+    if (has_wakers) {
+        puts("    woken from");
+        report_print_stack(report, row->keys[QUERY_KEY_WAKER_STACK]);
+    }
+    if (has_own || has_wakers)
+        putchar('\n');
+}
+
 static void print_lines(const Grid *grid) {
     grid_print_figures(grid, NULL);
     grid_print_keys(grid, NULL, false);
@@ -65,10 +78,7 @@ static void print_lines(const Grid *grid) {
         grid_print_figures(grid, &row->figures);
         grid_print_keys(grid, row, false);
         putchar('\n');
-        if (query_has_key(&grid->report->query->keys, QUERY_KEY_STACK)) {
-            report_print_stack(grid->report, row->keys[QUERY_KEY_STACK]);
-            putchar('\n');
-        }
+        print_stacks(grid->report, row);
     }
 }
 

@@ -13,20 +13,17 @@ enum {
     MOST_NAMED_MODULES = 5
 };
 
-UnitsText report_value(uint64_t value, QueryColumn column, bool is_change) {
-    bool counts = column == QUERY_COUNT || column == QUERY_LEAKED_COUNT ||
-                  column == QUERY_SHORT_LIVED || column == QUERY_RUNTIME_COUNT;
+UnitsText report_value(TapeTable table, uint64_t value, QueryColumn column, bool is_change) {
     uint64_t magnitude = is_change ? query_magnitude(value) : value;
     const char *sign = !is_change || value == 0 ? "" : magnitude == value ? "+" : "-";
     UnitsText result;
     snprintf(result.text, sizeof result.text, "%s%.28s%s", sign,
-             (counts ? units_count : units_size)(magnitude).text,
-             column == QUERY_GROWTH ? "/s" : "");
+             query_table_figure(table, column, magnitude).text, column == QUERY_GROWTH ? "/s" : "");
     return result;
 }
 
 UnitsText report_figure(const Report *report, const QueryFigures *figures, QueryColumn column) {
-    return report_value(figures->of[column], column,
+    return report_value(report_table(report), figures->of[column], column,
                         report->difference || column == QUERY_IMPACT || column == QUERY_GROWTH);
 }
 
@@ -49,7 +46,7 @@ ReportAmount report_amount(uint64_t count, const char *one, const char *several)
 }
 
 const char *report_noun(const Report *report) {
-    return report->query->filter.table == TAPE_VM ? "mapping" : "block";
+    return query_table_noun(report_table(report));
 }
 
 ReportAmount report_blocks(const Report *report, const QueryFigures *figures, QueryColumn column) {
@@ -96,25 +93,34 @@ size_t report_print_call(const StackCall *call, size_t room) {
     return columns;
 }
 
+static size_t print_kind_of_warnings(const Report *report, bool gaps, const char *label) {
+    const TapeWarning *warning;
+    size_t count = 0;
+    for (size_t index = 0; (warning = query_next_warning(report->result, &index)); count++)
+        if (warning->gap == gaps)
+            layout_paragraph(report->width, label, "%s", warning->text);
+    return count;
+}
+
 static bool print_tape_warnings(const Report *report) {
-    const TapeCatalog *catalog = report->result->catalog;
-    if (!tape_catalog_complete(catalog))
+    bool complete = tape_catalog_complete(report->result->catalog, report->result->table);
+    if (!complete && tape_table_has_spans(report->result->table))
+        layout_paragraph(report->width,
+                         "Warning: ", "These figures are incomplete: %ss may be missing.",
+                         report_noun(report));
+    else if (!complete)
         layout_paragraph(report->width, "Warning: ",
                          "These figures are incomplete. Allocations may be missing, and a block "
                          "whose free is missing counts as leaked.");
-    for (size_t index = 0; index < catalog->warnings.count; index++)
-        if (catalog->warnings.items[index].gap)
-            layout_paragraph(report->width, "       - ", "%s", catalog->warnings.items[index].text);
-    for (size_t index = 0; index < catalog->warnings.count; index++)
-        if (!catalog->warnings.items[index].gap)
-            layout_paragraph(report->width, "Note: ", "%s", catalog->warnings.items[index].text);
+    print_kind_of_warnings(report, true, "       - ");
+    size_t count = print_kind_of_warnings(report, false, "Note: ");
     uint64_t interval = query_sample_interval(report->result);
     if (interval != 0)
         layout_paragraph(report->width, "Note: ",
                          "These figures are estimates, from one sample for each %s allocated. One "
                          "of %s is within about 10%%, and smaller ones are rougher.",
                          units_size(interval).text, units_size(100 * interval).text);
-    return catalog->warnings.count > 0 || interval != 0;
+    return count > 0 || interval != 0;
 }
 
 static bool print_missing_symbols(const Report *report) {

@@ -212,10 +212,8 @@ static int run(char **arguments) {
     bool succeeded = parse_request(&request, arguments, &error) &&
                      (request.helped || symbolize(&request, &error));
     free(request.directories.items);
-    if (!succeeded)
-        console_say("%s", error.message);
-    return succeeded && console_finish_output() ? 0 : STATUS_ERROR;
+    return command_finish(succeeded, &error);
 }
 
-const Command symbolize_command = {"symbolize", "Add symbols to a tape of a stripped program.",
+const Command symbolize_command = {&option_table, "Add symbols to a tape of a stripped program.",
                                    STATUS_ERROR, run};

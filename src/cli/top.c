@@ -4,6 +4,7 @@
 #include "cli/layout.h"
 #include "cli/report.h"
 #include "cli/top_options.h"
+#include "cli/top_rows.h"
 #include "cli/top_screen.h"
 #include "cli/top_text.h"
 #include "os/os.h"
@@ -77,10 +78,14 @@ static int conclude(const Reading *reading) {
 }
 
 static int print_frames(const TopOptions *options, Reading *reading) {
+    TopRows rows = {0};
     for (uint64_t printed = 0;; read_now(reading)) {
         bool ends = is_final(reading);
         if (reading->frame) {
-            print_frame(options, reading->frame);
+            if (options->rows)
+                top_rows_print(&rows, options, reading->frame);
+            else
+                print_frame(options, reading->frame);
             top_frame_free(reading->frame);
             ends |= ++printed == options->count;
         }
@@ -106,12 +111,6 @@ static void read_in_background(Reading *reading) {
     reading->runs = pthread_create(&reading->thread, NULL, read_and_wake, reading) == 0;
     if (!reading->runs)
         read_and_wake(reading);
-}
-
-static void abandon_for_memory(void) {
-    os_screen_close();
-    fputs("heaptape: out of memory.\n", stderr);
-    _Exit(STATUS_ERROR);
 }
 
 // Returns false if the user has quit. `*frame` is the latest, or NULL.
@@ -147,7 +146,6 @@ static bool follow_on_screen(TopScreen *screen, Reading *reading, TopFrame **fra
 
 // The last frame of a recording that ends is printed, so that it stays in view.
 static int show_frames(TopOptions *options, Reading *reading) {
-    memory_on_exhaustion(abandon_for_memory);
     TopScreen screen = {.query = options->source.query, .sort = options->sort};
     TopFrame *frame = NULL;
     bool ended = follow_on_screen(&screen, reading, &frame);
@@ -169,6 +167,9 @@ static int watch(TopOptions *options) {
     // Of a finished tape, the growth in its last moments says less than what it holds.
     if (is_final(&reading) && !options->sorted && !options->source.from)
         options->sort = TOP_SIZE;
+    else if (!options->sorted && !options->source.from &&
+             tape_table_has_spans(options->source.query->filter.table))
+        options->sort = TOP_RATE;
     return !options->plain && !is_final(&reading) && os_screen_open()
                ? show_frames(options, &reading)
                : print_frames(options, &reading);
@@ -188,5 +189,6 @@ static int run(char **arguments) {
     return status;
 }
 
-const Command top_command = {"top", "Watch the live bytes and growing stacks of a recording.",
+const Command top_command = {&top_options_table,
+                             "Watch the live bytes and growing stacks of a recording.",
                              STATUS_ERROR, run};

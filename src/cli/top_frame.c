@@ -1,5 +1,6 @@
 #include "cli/top_frame.h"
 
+#include "query/diff.h"
 #include "query/history.h"
 
 const char *const top_column_names[TOP_COLUMNS] = {"growth", "rate", "size", "count"};
@@ -80,7 +81,7 @@ static void list_rows(TopFrame *frame, QueryKey key) {
 static bool count_allocations(Tape *tape, TapeTable table, const char *moment,
                               HistoryTotals *totals, Error *error) {
     *totals = history_totals(tape_catalog(tape), table);
-    if (tape_catalog_lacks_history(tape_catalog(tape)))
+    if (tape_catalog_lacks_history(tape_catalog(tape)) || tape_table_has_spans(table))
         return true;
     Query query = {.filter = {.table = table, .to = (char *)moment}, .skip_growth = true};
     QueryResult result;
@@ -142,11 +143,10 @@ static void compare(TopFrame *frame, const HistoryTotals *totals, const TopPast 
     frame->byte_rate = rate_of_total(totals->bytes, previous->allocated_bytes, span);
 }
 
-// The empty window at a moment selects the blocks that are alive then.
 static TopFrame *frame_at(TopPast *past, Tape *tape, const Query *query, const char *moment,
                           Error *error) {
     Query census = *query;
-    census.filter.from = census.filter.to = (char *)moment;
+    diff_choose_moment(&census.filter, (char *)moment, false);
     TopFrame *frame = memory_zeroed(1, sizeof *frame);
     HistoryTotals totals;
     if (!count_allocations(tape, query->filter.table, moment, &totals, error) ||

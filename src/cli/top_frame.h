@@ -1,4 +1,5 @@
 // What `heaptape top` shows at one moment: the live blocks in rows, and how they have changed.
+// In a table of spans, all that have ended stand in for the live blocks.
 #pragma once
 
 #include "query/query.h"

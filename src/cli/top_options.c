@@ -1,7 +1,7 @@
 #include "cli/top_options.h"
 
 #include "base/units.h"
-#include "cli/query_options.h"
+#include "cli/querying.h"
 
 #include <string.h>
 
@@ -17,6 +17,7 @@ enum {
     PLAIN,
     TOP,
     STACKS,
+    ROWS,
     SORT,
     FROM,
     GROUP_BY,
@@ -30,43 +31,51 @@ static const Option option_list[] = {
     [PLAIN] = {"--plain", 0, NULL, "Print frames one after another, on a terminal too."},
     [TOP] = {"--top", 0, "N", "Rows in a plain frame: 10 by default, and 0 for all."},
     [STACKS] = {"--stacks", 0, NULL, "Print each row's whole stack in a plain frame."},
+    [ROWS] = {"--rows", 0, NULL, "Print each new wait or call, instead of frames."},
     [SORT] = {"--sort", 0, "COLUMN",
               "growth, since the first frame (the default); rate, since\n"
               "the previous one; size; or count."},
     [FROM] = {"--from", 0, "MOMENT", "Count a FILE's growth from this time, mark, or start."},
     [GROUP_BY] = {"--group-by", 0, "KEY",
-                  "stack (the default), line, function, module, process,\nthread, heap or tag."},
-    [TABLE] = {"--table", 0, "TABLE", "heap, or vm for mappings. By default the first recorded."},
+                  "stack (the default), line, function, module, process,\nthread, heap, tag, "
+                  "reason, lock, waker, call, file,\npeer, device or event."},
+    [TABLE] = {"--table", 0, "TABLE",
+               "heap, vm, cpu, blocked, io, disk or trace. By default\nthe first recorded."},
     {"--stack", 0, "REGEX", "Only blocks with a frame whose function, file or module\nmatches."},
     {"--focus", 0, "REGEX", "Only blocks allocated under a function that matches."},
     {"--process", 0, "WHO,...", "Only blocks of these processes, by id or name."},
     {"--thread", 0, "WHO,...", "The same for threads."},
     {"--heap", 0, "NAME,...", "The same for heaps."},
     {"--tag", 0, "NAME,...", "The same for tags."},
+    {"--reason", 0, "NAME,...", "The same for reasons of waits."},
+    {"--call", 0, "NAME,...", "The same for kinds of I/O."},
+    {"--file", 0, "NAME,...", "The same for files and connections."},
+    {"--size", 0, "MIN..MAX", "Only calls of so many bytes, such as 1M.."},
+    {"--lifetime", 0, "MIN..MAX", "Only waits and calls of this length, such as 10ms.."},
     {"--wrapper", 0, "REGEX",
      "Functions that allocate for their callers, which then\ncount as the sites. Repeatable."}};
 
-static const OptionTable option_table = {
-    "top",
-    "Usage: heaptape top PID|FILE [OPTIONS]\n\n"
-    "Shows the live bytes, the rates and the growing stacks of a recording as it runs.\n"
-    "PID is a recorded process, or 'heaptape record' itself for all of its processes.\n"
-    "FILE is a tape, which may still be growing.\n\n"
-    "On a terminal, q quits, s sorts, p pauses, the arrows choose a row, and Enter\n"
-    "shows its stack. Elsewhere, frames are printed one after another.\n",
-    "  heaptape top 4121\n"
-    "  heaptape top server.tape --from warmed-up --group-by function\n"
-    "  heaptape top 4121 --interval 1m --top 5 --stacks >> heap.log\n",
-    option_list, COUNT_OF(option_list)};
-
-static bool is_number(const char *text) {
-    return *text && !text[strspn(text, "0123456789")];
-}
+const OptionTable top_options_table = {
+    .command = "top",
+    .introduction =
+        "Usage: heaptape top PID|FILE [OPTIONS]\n\n"
+        "Shows the live bytes, the rates and the growing stacks of a recording as it runs.\n"
+        "PID is a recorded process, or 'heaptape record' itself for all of its processes.\n"
+        "FILE is a tape, which may still be growing.\n\n"
+        "On a terminal, q quits, s sorts, p pauses, the arrows choose a row, and Enter\n"
+        "shows its stack. Elsewhere, frames are printed one after another.\n",
+    .examples = "  heaptape top 4121\n"
+                "  heaptape top server.tape --from warmed-up --group-by function\n"
+                "  heaptape top 4121 --interval 1m --top 5 --stacks >> heap.log\n"
+                "  heaptape top 4121 --table cpu --group-by function\n"
+                "  heaptape top 4121 --table io --rows --lifetime 10ms..\n",
+    .options = option_list,
+    .count = COUNT_OF(option_list),
+};
 
 static bool take_number(int option, const char *text, unsigned least, uint64_t *number,
                         Error *error) {
-    *number = strtoull(text, NULL, 10);
-    return (is_number(text) && *number >= least) ||
+    return units_parse_count(text, least, UINT64_MAX, number) ||
            error_set(error, "%s takes a number, %u or more, and not '%s'.",
                      option_list[option].name, least, text);
 }
@@ -74,16 +83,17 @@ static bool take_number(int option, const char *text, unsigned least, uint64_t *
 static bool take_target(TopSource *source, const char *text, Error *error) {
     if (source->path || source->pid)
         return error_set(error, "top watches one process or tape, but got '%s' as a second.", text);
-    if (is_number(text))
-        return options_parse_pid(&option_table, text, &source->pid, error);
+    if (units_parse_count(text, 0, UINT64_MAX, &(uint64_t){0}))
+        return options_parse_pid(&top_options_table, text, &source->pid, error);
     source->path = text;
     return true;
 }
 
 // A recording sums its blocks for top, so their own sizes and ages are not known.
 static bool take_key(TopOptions *options, const char *text, Error *error) {
-    static const char *const keys[] = {"stack",   "line",   "function", "module",
-                                       "process", "thread", "heap",     "tag"};
+    static const char *const keys[] = {"stack", "line", "function", "module", "process", "thread",
+                                       "heap",  "tag",  "reason",   "lock",   "waker",   "call",
+                                       "file",  "peer", "device",   "event"};
     return query_find_name(keys, COUNT_OF(keys), text, strlen(text), "key for top", error) >= 0 &&
            query_parse_key(text, strlen(text), &options->query->query.keys.items[0], error);
 }
@@ -116,6 +126,8 @@ static bool take_option(TopOptions *options, int option, const char *value, Erro
         return take_number(option, value, 0, &options->top, error);
     case STACKS:
         return options->with_stacks = true;
+    case ROWS:
+        return options->rows = options->plain = true;
     case SORT:
         return take_sort(options, value, error);
     case FROM:
@@ -125,8 +137,7 @@ static bool take_option(TopOptions *options, int option, const char *value, Erro
         return take_key(options, value, error);
     default:
         source->chooses_table &= option != TABLE;
-        return query_options_set(options->query, option_list[option].name + strlen("--"), value,
-                                 error);
+        return querying_set(options->query, option_list[option].name + strlen("--"), value, error);
     }
 }
 
@@ -137,7 +148,7 @@ bool top_options_read(TopOptions *options, char **arguments, Error *error) {
     query->skip_growth = query->short_names = true;
     TopSource *source = &options->source;
     *source = (TopSource){.query = query, .chooses_table = true, .interval = USUAL_INTERVAL};
-    OptionReader reader = {.table = &option_table, .arguments = arguments};
+    OptionReader reader = {.table = &top_options_table, .arguments = arguments};
     const char *value;
     for (int option; (option = options_next(&reader, &value, error)) != OPTION_END;) {
         if (option == OPTION_HELP)
@@ -147,6 +158,11 @@ bool top_options_read(TopOptions *options, char **arguments, Error *error) {
     }
     if (!source->path && !source->pid)
         return error_set(error, "top needs a recorded process or a tape: heaptape top PID|FILE.");
+    if (!tape_table_has_spans(query->filter.table) &&
+        (options->rows || query->filter.size.given || query->filter.lifetime.given))
+        return error_set(
+            error,
+            "in top, --rows, --size and --lifetime are for waits and calls. Add --table io, say.");
     return source->path || !source->from ||
            error_set(error, "--from needs history, which only a tape has. Give top its FILE.");
 }

@@ -99,8 +99,15 @@ static TopNews read_file(TopSource *source, TopFrame **frame, Error *error) {
     const TapeCatalog *catalog = tape ? tape_catalog(tape) : NULL;
     bool grows = is_claimed && (!tape || catalog->cut_warning);
     if (grows && (!tape || catalog->duration == 0 || catalog->settings.extent != TAPE_WHOLE)) {
+        bool is_ring = !tape;
         tape_close(tape);
-        return ask_recorder(source, recorder, frame, error);
+        if (!tape_table_has_spans(source->query->filter.table))
+            return ask_recorder(source, recorder, frame, error);
+        error_set(error,
+                  "the samples, waits and calls of %s are in a ring, which only 'heaptape save "
+                  "PID' gets at.",
+                  source->path);
+        return is_ring ? TOP_FAILED : TOP_NO_NEWS;
     }
     if (!tape)
         return TOP_FAILED;
@@ -113,9 +120,25 @@ static TopNews read_file(TopSource *source, TopFrame **frame, Error *error) {
     return news;
 }
 
+// Spans are only on the tape, so that is what to follow.
+static bool find_tape(TopSource *source, Error *error) {
+    ControlReply reply;
+    if (!control_find(source->pid, &source->link, error) ||
+        !control_ask_through(&source->link, CONTROL_PATH, -1, &reply, error))
+        return false;
+    source->found = reply.text;
+    source->path = source->found.message;
+    if (!reply.is_about_recorder && !source->query->filter.process)
+        source->query->filter.process = memory_format("%" PRIu32, source->pid);
+    return true;
+}
+
 TopNews top_source_read(TopSource *source, TopFrame **frame, Error *error) {
     *frame = NULL;
     source->due = os_monotonic_time() + source->interval;
+    if (!source->path && tape_table_has_spans(source->query->filter.table) &&
+        !find_tape(source, error))
+        return TOP_FAILED;
     return source->path ? read_file(source, frame, error)
                         : ask_recording(source, source->pid, frame, error);
 }

@@ -15,6 +15,7 @@ typedef struct {
 
     uint64_t due; // the monotonic time of the next read; later than the interval if reads are dear
     ControlLink link;
+    Error found; // the path of the recording of `pid`, if that is needed
     bool has_process;
     uint64_t size; // of the file, when it was last read
     TopPast past;

@@ -77,20 +77,34 @@ static void add_title(TopText *text) {
     free(name);
 }
 
-static bool has_filter(const QueryFilter *filter) {
-    return filter->stack || filter->focus || filter->process || filter->thread || filter->heap ||
-           filter->tag;
+static void add_span_summary(TopText *text) {
+    const TopFrame *frame = text->frame;
+    TapeTable table = frame->result.table;
+    top_text_line(text, "%-*s%s in %s %s%s", LABEL_WIDTH, "So far",
+                  query_table_figure(table, QUERY_SIZE, (uint64_t)frame->total[TOP_SIZE]).text,
+                  units_count((uint64_t)frame->total[TOP_COUNT]).text, noun(text),
+                  frame->total[TOP_COUNT] == 1 ? "" : "s");
+    if (frame->has_changes)
+        top_text_line(text, "%-*s%s%s", LABEL_WIDTH, "Now",
+                      query_table_rate(table, (uint64_t)MAX_OF(frame->total[TOP_RATE], 0)).text,
+                      table == TAPE_CPU       ? " of a core"
+                      : table == TAPE_BLOCKED ? " seconds of waits end in each second"
+                                              : "");
 }
 
 void top_text_summary(TopText *text) {
     const TopFrame *frame = text->frame;
     const char *about = query_sample_interval(&frame->result) ? "about " : "";
-    bool filtered = has_filter(&text->query->filter);
+    bool filtered = report_has_filter(&(Report){.query = (Query *)text->query});
     char resident[64] = "";
     if (frame->result.resident.peak > 0)
         snprintf(resident, sizeof resident, "; %s resident",
                  units_size(frame->result.resident.peak).text);
     add_title(text);
+    if (tape_table_has_spans(frame->result.table)) {
+        add_span_summary(text);
+        return;
+    }
     top_text_line(text, "%-*s%s%s in %s%s %s%s%s", LABEL_WIDTH, "Live", about,
                   units_size((uint64_t)frame->total[TOP_SIZE]).text,
                   units_count((uint64_t)frame->total[TOP_COUNT]).text, filtered ? " selected" : "",
@@ -102,9 +116,13 @@ void top_text_summary(TopText *text) {
         return;
     }
     top_text_line(text, "%-*s%s%s since %s; now %s", LABEL_WIDTH, "Growth", about,
-                  report_value((uint64_t)frame->total[TOP_GROWTH], QUERY_SIZE, true).text,
+                  report_value(text->query->filter.table, (uint64_t)frame->total[TOP_GROWTH],
+                               QUERY_SIZE, true)
+                      .text,
                   frame->first_time ? units_time(frame->first_time).text : "the start",
-                  report_value((uint64_t)frame->total[TOP_RATE], QUERY_GROWTH, true).text);
+                  report_value(text->query->filter.table, (uint64_t)frame->total[TOP_RATE],
+                               QUERY_GROWTH, true)
+                      .text);
     top_text_line(text, "%-*s%s%s/s in %s %s%s/s%s", LABEL_WIDTH, "Allocating", about,
                   units_size(frame->byte_rate).text, units_count(frame->allocation_rate).text,
                   noun(text), frame->allocation_rate == 1 ? "" : "s",
@@ -112,9 +130,8 @@ void top_text_summary(TopText *text) {
 }
 
 static void add_warnings(TopText *text, bool gaps, const char *label) {
-    const TapeCatalog *catalog = text->frame->result.catalog;
-    for (size_t index = 0; index < catalog->warnings.count; index++) {
-        const TapeWarning *warning = &catalog->warnings.items[index];
+    const TapeWarning *warning;
+    for (size_t index = 0; (warning = query_next_warning(&text->frame->result, &index));) {
         if (warning->gap == gaps && warning->text != text->frame->needless_warning)
             add_paragraph(text, label, warning->text);
     }
@@ -136,7 +153,8 @@ void top_text_notes(TopText *text) {
         add_paragraph(text, "Estimates", note);
         free(note);
     }
-    if (has_joined_late(text->frame->result.catalog))
+    if (!tape_table_has_spans(text->frame->result.table) &&
+        has_joined_late(text->frame->result.catalog))
         add_paragraph(text, "Note", "Memory from before an attach or a fork is not counted.");
     add_warnings(text, false, "Note");
 }
@@ -249,7 +267,8 @@ void top_text_row(TopText *text, const TopRow *row) {
             continue;
         TopColumn column = columns[index].column;
         bool is_change = column == TOP_GROWTH || column == TOP_RATE;
-        UnitsText figure = report_value((uint64_t)row->of[column], columns[index].unit, is_change);
+        UnitsText figure = report_value(text->query->filter.table, (uint64_t)row->of[column],
+                                        columns[index].unit, is_change);
         put_cell(&cells, index, is_change && row->of[column] == 0 ? "-" : figure.text);
     }
     char *name = describe_row(text, row, layout_rest(text->width, cells.size + 1));

@@ -1,7 +1,9 @@
 // `heaptape view`: serves a tape, or the difference of two, to a browser.
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/query_options.h"
+#include "cli/querying.h"
 #include "os/desktop.h"
 #include "os/os.h"
 #include "os/path.h"
@@ -43,6 +45,7 @@ static const OptionTable option_table = {
         "  heaptape view app.tape --port 8080 --no-open    # for ssh -L 8080:localhost:8080\n",
     .options = options,
     .count = COUNT_OF(options),
+    .groups = {&query_options},
 };
 
 typedef struct {
@@ -82,8 +85,7 @@ static bool take_option(void *context, int option, const char *value, Error *err
         return take_path(request->viewer.paths, value, error);
     case PORT:
         request->viewer.port = value;
-        return (*value && !value[strspn(value, "0123456789")] &&
-                strtoul(value, NULL, 10) <= UINT16_MAX) ||
+        return units_parse_count(value, 0, UINT16_MAX, &(uint64_t){0}) ||
                error_set(error,
                          "'%s' is not a port. Give a number up to 65535: the viewer serves "
                          "only this machine.",
@@ -110,7 +112,7 @@ static bool serve(Request *request, Error *error) {
     request->viewer.base = &request->query->query;
     request->viewer.sources =
         (ViewFolders){(const char *const *)request->sources.items, request->sources.count};
-    request->viewer.progress = query_options_progress(request->viewer.paths[MERGE_NEW]);
+    request->viewer.progress = querying_progress(request->viewer.paths[MERGE_NEW]);
     Viewer *viewer = viewer_start(&request->viewer, error);
     console_end_progress();
     if (!viewer)
@@ -143,10 +145,8 @@ static int run(char **arguments) {
         free(request.sources.items[index]);
     free((void *)request.sources.items);
     heaptape_query_free(request.query);
-    if (!succeeded)
-        console_say("%s", error.message);
-    return succeeded && console_finish_output() ? 0 : STATUS_ERROR;
+    return command_finish(succeeded, &error);
 }
 
-const Command view_command = {"view", "Explore a tape, or compare two, in a browser.", STATUS_ERROR,
-                              run};
+const Command view_command = {&option_table, "Explore a tape, or compare two, in a browser.",
+                              STATUS_ERROR, run};

@@ -1,2 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+heaptape_sources(sources)
 heaptape_module(excerpt SOURCES ${sources} USES heaptape_base heaptape_tape Threads::Threads)

@@ -20,7 +20,7 @@ void catalog_copy_begin(CatalogCopy *copy, const TapeCatalog *from, TapeWriter *
     for (uint32_t frame = 0; frame < TAPE_FIRST_FRAME; frame++)
         copy->frames[frame] = frame + 1;
     for (size_t index = 0; index < from->warnings.count; index++)
-        tape_writer_warn(writer, from->warnings.items[index].gap, from->warnings.items[index].text);
+        tape_writer_warn(writer, from->warnings.items[index]);
 }
 
 static void flush_symbols(CatalogCopy *copy) {
@@ -62,6 +62,9 @@ uint32_t catalog_copy_thread(CatalogCopy *copy, uint32_t thread) {
     if (copy->threads[thread] == 0 && copy->from->threads.items[thread].is_lane) {
         TapeThread lane = copy->from->threads.items[thread];
         lane.base = copy_base(copy, lane.base);
+        if (lane.labels.waker != 0)
+            lane.labels.waker = copy_base(copy, lane.labels.waker - 1) + 1;
+        lane.labels.waker_stack = catalog_copy_stack(copy, lane.labels.waker_stack);
         copy->threads[thread] = tape_writer_add_lane(copy->writer, &lane) + 1;
     }
     return copy_base(copy, thread);

@@ -59,7 +59,7 @@ static void put_snapshot(Excerpt *excerpt, CatalogCopy *copy) {
         if (sample.bytes > 0)
             tape_writer_resident(copy->writer, &sample);
     }
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         tape_writer_level(copy->writer, table, &excerpt->levels[table]);
         Snapshot snapshot = {.copy = copy, .table = table, .time = excerpt->time};
         if (excerpt->kind == EXCERPT_SUMS)
@@ -93,6 +93,18 @@ static void put_memory(const Excerpt *excerpt, CatalogCopy *copy) {
         tape_writer_machine(copy->writer, &excerpt->machine);
 }
 
+static void put_crashes(CatalogCopy *copy) {
+    for (size_t index = 0; index < copy->from->crashes.count; index++) {
+        TapeCrash crash = copy->from->crashes.items[index];
+        if (crash.time > copy->end ||
+            copy->processes[copy->from->threads.items[crash.thread].process] == 0)
+            continue;
+        crash.thread = catalog_copy_thread(copy, crash.thread);
+        crash.stack = catalog_copy_stack(copy, crash.stack);
+        tape_writer_crash(copy->writer, &crash);
+    }
+}
+
 bool excerpt_write(Excerpt *excerpt, int descriptor, const char *path, Error *error) {
     TapeWriter *writer = tape_writer_open(descriptor, path, excerpt->started, error);
     if (!writer)
@@ -110,13 +122,14 @@ bool excerpt_write(Excerpt *excerpt, int descriptor, const char *path, Error *er
     else
         put_snapshot(excerpt, &copy);
     put_memory(excerpt, &copy);
+    put_crashes(&copy);
     catalog_copy_end(&copy);
     tape_catalog_free(&catalog);
     return tape_writer_close(writer, excerpt->time, error);
 }
 
 void excerpt_free(Excerpt *excerpt) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         census_free(&excerpt->blocks[table]);
     if (excerpt->archive)
         archive_let_go(excerpt->archive, &excerpt->ring);

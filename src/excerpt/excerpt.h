@@ -18,11 +18,11 @@ typedef struct {
     Archive *archive; // has all that the rest refers to by the time of excerpt_write
     uint64_t started; // microseconds since 1970
     uint64_t time;
-    TapeLevel levels[TAPE_TABLES];
+    TapeLevel levels[TAPE_BLOCK_TABLES];
     ARRAY_OF(TapeResident) residents; // one for each process of a snapshot
     ARRAY_OF(TapeSurvey) surveys;     // the latest, all of one moment
     TapeMachine machine;              // its total is 0 if it is unknown
-    Census blocks[TAPE_TABLES];       // for a ring, each one's note is its number plus 1
+    Census blocks[TAPE_BLOCK_TABLES]; // for a ring, each one's note is its number plus 1
     ArchiveRing ring;
     const char *cause; // as in TapeSettings
 } Excerpt;

@@ -5,6 +5,7 @@
 #include "tape/addresses.h"
 #include "tape/catalog_codec.h"
 #include "tape/event_decoder.h"
+#include "tape/span_codec.h"
 
 typedef struct {
     const ArchiveRing *ring;
@@ -25,6 +26,12 @@ static void unpack(EventDecoder *decoder, const ArchiveChunk *kept) {
         memory_exhausted();
 }
 
+static void warn_of_damage(CatalogCopy *copy) {
+    tape_writer_warn(
+        copy->writer,
+        (TapeWarning){.text = "A part of the ring was damaged in memory.", .gap = true});
+}
+
 static void each_batch(Replay *replay, TapeDetail detail,
                        void (*visit)(Replay *, const TapeBatch *)) {
     for (size_t index = 0; index < replay->ring->count; index++) {
@@ -37,8 +44,7 @@ static void each_batch(Replay *replay, TapeDetail detail,
             event_chunk_decode(replay->decoder, replay->catalog, &batch))
             visit(replay, &batch);
         else
-            tape_writer_warn(replay->copy->writer, true,
-                             "A part of the ring was damaged in memory.");
+            warn_of_damage(replay->copy);
     }
 }
 
@@ -102,12 +108,12 @@ static void put_batch(Replay *replay, const TapeBatch *batch) {
     tape_addresses_replay(replay->addresses, batch);
 }
 
-static void put_notes(const Replay replays[TAPE_TABLES], CatalogCopy *copy, uint64_t start) {
+static void put_notes(const Replay replays[TAPE_BLOCK_TABLES], CatalogCopy *copy, uint64_t start) {
     const TapeCatalog *catalog = copy->from;
     for (size_t index = 0; index < catalog->marks.count; index++) {
         TapeMark mark = catalog->marks.items[index];
         mark.process = catalog_copy_process(copy, mark.process);
-        for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+        for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
             const Replay *replay = &replays[table];
             TapePosition *at = &mark.positions[table];
             at->event += replay->older_count - MIN_OF(at->event, replay->start.event);
@@ -142,9 +148,32 @@ static void put_processes(CatalogCopy *copy, uint64_t start) {
             catalog_copy_process(copy, index);
     }
     if (any_forgotten)
-        tape_writer_warn(copy->writer, false,
-                         "Processes that ended before this ring began are not in it, and neither "
-                         "are their leaks.");
+        tape_writer_warn(
+            copy->writer,
+            (TapeWarning){
+                .text = "Processes that ended before this ring began are not in it, and neither "
+                        "are their leaks."});
+}
+
+static void put_spans(const ArchiveRing *ring, EventDecoder *decoder, CatalogCopy *copy) {
+    TapeSpans spans = {0};
+    for (size_t index = 0; index < ring->count; index++) {
+        if (ring->items[index]->header.kind != CHUNK_SPANS)
+            continue;
+        unpack(decoder, ring->items[index]);
+        uint64_t table, count;
+        if (!span_chunk_head(&decoder->chunk, &table, &count) ||
+            !span_chunk_decode(&decoder->chunk, copy->from, &spans)) {
+            warn_of_damage(copy);
+            continue;
+        }
+        for (TapeSpan *span = spans.items; span < spans.items + spans.count; span++) {
+            span->thread = catalog_copy_thread(copy, span->thread);
+            span->stack = catalog_copy_stack(copy, span->stack);
+            tape_writer_span(copy->writer, (TapeTable)table, span);
+        }
+    }
+    free(spans.items);
 }
 
 void ring_replay(Excerpt *excerpt, TapeCatalog *catalog, CatalogCopy *copy) {
@@ -158,8 +187,8 @@ void ring_replay(Excerpt *excerpt, TapeCatalog *catalog, CatalogCopy *copy) {
         }
     }
     put_processes(copy, start);
-    Replay replays[TAPE_TABLES];
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    Replay replays[TAPE_BLOCK_TABLES];
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         Replay *replay = &replays[table];
         *replay = (Replay){.ring = ring,
                            .catalog = catalog,
@@ -175,10 +204,11 @@ void ring_replay(Excerpt *excerpt, TapeCatalog *catalog, CatalogCopy *copy) {
     }
     tape_writer_start_history(copy->writer, start);
     put_notes(replays, copy, start);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         each_batch(&replays[table], TAPE_ADDRESSES, put_batch);
         tape_addresses_free(replays[table].addresses);
         map_free(&replays[table].numbers);
     }
+    put_spans(ring, &decoder, copy);
     event_decoder_free(&decoder);
 }

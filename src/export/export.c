@@ -23,6 +23,11 @@ bool export_prepare(const Export *export, Query *query, Error *error) {
     if (query->sort != QUERY_SIZE && !format->is_flame)
         return error_set(error, "--sort is for the formats folded and svg, not for %s.",
                          format->name);
+    if (format->needs_blocks && tape_table_has_spans(query->filter.table))
+        return error_set(
+            error,
+            "the format %s holds only memory. For %ss, choose pprof, folded, svg, html or sqlite.",
+            format->name, query_table_noun(query->filter.table));
     query->keys = format->keys;
     query->accepts_survivors = true;
     query->skip_growth = query->sort != QUERY_GROWTH;

@@ -11,9 +11,10 @@ typedef struct Export Export;
 
 typedef struct {
     const char *name;
-    QueryKeys keys;  // that the tally's cells must tell apart
-    bool is_flame;   // draws one measure, the query's column, and can be inverted
-    bool needs_file; // writes to the draft's name, and not to `output`
+    QueryKeys keys;    // that the tally's cells must tell apart
+    bool is_flame;     // draws one measure, the query's column, and can be inverted
+    bool needs_blocks; // is about memory, and cannot hold spans
+    bool needs_file;   // writes to the draft's name, and not to `output`
     StreamPacking (*packing)(const char *path); // NULL: plain
     // Need not check `output` for failure.
     bool (*write)(Export *export, Error *error);

@@ -279,5 +279,7 @@ static StreamPacking packing_by_suffix(const char *path) {
     return suffix && strcmp(suffix, ".zst") == 0 ? STREAM_ZSTD : STREAM_PLAIN;
 }
 
-const ExportFormat export_heaptrack = {
-    .name = "heaptrack", .packing = packing_by_suffix, .write = write_heaptrack};
+const ExportFormat export_heaptrack = {.name = "heaptrack",
+                                       .needs_blocks = true,
+                                       .packing = packing_by_suffix,
+                                       .write = write_heaptrack};

@@ -63,17 +63,20 @@ static void can(Canner *canner, Subject subject, size_t most_bytes) {
 }
 
 static void can_branches(Canner *canner) {
-    static const char *const groups[] = {"stack",    "module,function,line",
-                                         "function", "type",
-                                         "process",  "thread",
-                                         "heap",     "tag",
-                                         "size",     "lifetime"};
-    static const QueryColumn columns[] = {QUERY_COUNT,  QUERY_SIZE,        QUERY_IMPACT, QUERY_PEAK,
-                                          QUERY_LEAKED, QUERY_SHORT_LIVED, QUERY_GROWTH};
-    size_t group_count = COUNT_OF(groups);
-    for (size_t group = 0; group < group_count; group++) {
+    ARRAY_OF(const char *) groups = {0};
+    TapeTable table = canner->export->result->table;
+    ARRAY_PUSH(groups, "stack");
+    ARRAY_PUSH(groups, "module,function,line");
+    for (QueryKey key = 0; key < QUERY_KEY_COUNT; key++)
+        if (query_table_has_key(table, key) && key != QUERY_KEY_WAKER_STACK &&
+            (key < QUERY_KEY_MODULE || key == QUERY_KEY_FUNCTION || key > QUERY_KEY_STACK))
+            ARRAY_PUSH(groups, query_key_name(key));
+    static const QueryColumn columns[] = {QUERY_COUNT,  QUERY_SIZE,   QUERY_IMPACT,
+                                          QUERY_PEAK,   QUERY_LEAKED, QUERY_SHORT_LIVED,
+                                          QUERY_GROWTH, QUERY_LATENCY};
+    for (size_t group = 0; group < groups.count; group++) {
         for (size_t column = 0; column < COUNT_OF(columns); column++) {
-            Subject subject = {"branches", groups[group], query_column_name(columns[column]),
+            Subject subject = {"branches", groups.items[group], query_column_name(columns[column]),
                                false};
             can(canner, subject,
                 group == 0   ? TREE_BYTES
@@ -83,8 +86,9 @@ static void can_branches(Canner *canner) {
             if (group == 0)
                 can(canner, subject, TREE_BYTES);
         }
-        progress_report(&canner->export->progress, (double)(group + 1) / (double)group_count);
+        progress_report(&canner->export->progress, (double)(group + 1) / (double)groups.count);
     }
+    free((void *)groups.items);
 }
 
 static bool write_html(Export *export, Error *error) {

@@ -213,4 +213,4 @@ static bool write_massif(Export *export, Error *error) {
     return true;
 }
 
-const ExportFormat export_massif = {.name = "massif", .write = write_massif};
+const ExportFormat export_massif = {.name = "massif", .needs_blocks = true, .write = write_massif};

@@ -22,23 +22,35 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
 // clang-format on
 
+#define OF(table) (1U << TAPE_##table)
+#define OF_BLOCKS (OF(HEAP) | OF(VM))
+
+// Those of the CPU and of waits are named as in Go's profiles.
 static const struct {
     const char *name, *unit;
     QueryColumn column;
     bool only_in_use;
+    uint32_t tables;
 } sample_types[] = {
-    {"alloc_objects", "count", QUERY_COUNT, false},
-    {"alloc_space", "bytes", QUERY_SIZE, false},
-    {"inuse_objects", "count", QUERY_COUNT, true},
-    {"inuse_space", "bytes", QUERY_SIZE, true},
-    {"peak_space", "bytes", QUERY_PEAK, false},
-    {"leaked_objects", "count", QUERY_LEAKED_COUNT, false},
-    {"leaked_space", "bytes", QUERY_LEAKED, false},
+    {"alloc_objects", "count", QUERY_COUNT, false, OF_BLOCKS},
+    {"alloc_space", "bytes", QUERY_SIZE, false, OF_BLOCKS},
+    {"inuse_objects", "count", QUERY_COUNT, true, OF_BLOCKS},
+    {"inuse_space", "bytes", QUERY_SIZE, true, OF_BLOCKS},
+    {"peak_space", "bytes", QUERY_PEAK, false, OF_BLOCKS},
+    {"leaked_objects", "count", QUERY_LEAKED_COUNT, false, OF_BLOCKS},
+    {"leaked_space", "bytes", QUERY_LEAKED, false, OF_BLOCKS},
+    {"samples", "count", QUERY_COUNT, false, OF(CPU) | OF(TRACE)},
+    {"cpu", "nanoseconds", QUERY_SIZE, false, OF(CPU)},
+    {"contentions", "count", QUERY_COUNT, false, OF(BLOCKED)},
+    {"delay", "nanoseconds", QUERY_SIZE, false, OF(BLOCKED)},
+    {"calls", "count", QUERY_COUNT, false, OF(IO) | OF(DISK)},
+    {"latency", "nanoseconds", QUERY_LATENCY, false, OF(IO) | OF(DISK)},
+    {"space", "bytes", QUERY_SIZE, false, OF(IO) | OF(DISK)},
 };
 
 typedef struct {
     const TapeCatalog *catalog;
-    const Sites *sites;
+    const QueryResult *result;
     Stream *output;
     StringPool strings;
     Map functions; // by the strings of name and file
@@ -48,7 +60,8 @@ typedef struct {
 
 // The other types would hide that the freed blocks are missing.
 static bool has_type(const Writer *writer, size_t index) {
-    return sample_types[index].only_in_use || !tape_catalog_lacks_history(writer->catalog);
+    return sample_types[index].tables >> writer->result->table & 1 &&
+           (sample_types[index].only_in_use || !tape_catalog_lacks_history(writer->catalog));
 }
 
 static void add_number(Buffer *message, unsigned field, uint64_t value) {
@@ -151,7 +164,9 @@ static void add_label(Writer *writer, const char *key, const char *text) {
 
 static void put_sample(Writer *writer, const TallyCell *cell, bool in_use) {
     const TapeCatalog *catalog = writer->catalog;
-    StackPosition position = sites_of(writer->sites, cell->stack);
+    StackPosition position = tape_table_has_spans(writer->result->table)
+                                 ? (StackPosition){cell->stack, 0}
+                                 : sites_of(&writer->result->sites, cell->stack);
     do {
         buffer_put_varint(&writer->list, location_id(writer, position));
         if (position.stack != 0)
@@ -196,7 +211,11 @@ static void put_times(Writer *writer, const Window *window) {
 
 // Scrapers tell the kind of a profile by its period's type.
 static void put_period(Writer *writer, uint64_t sample_interval) {
-    uint32_t name = string_index(writer, "space"), unit = string_index(writer, "bytes");
+    size_t last = COUNT_OF(sample_types) - 1; // which is "space"
+    while (tape_table_has_spans(writer->result->table) && !has_type(writer, last))
+        last--;
+    uint32_t name = string_index(writer, sample_types[last].name),
+             unit = string_index(writer, sample_types[last].unit);
     add_pair(profile(writer), PROFILE_PERIOD_TYPE, name, unit);
     add_number(profile(writer), PROFILE_PERIOD, MAX_OF(sample_interval, 1));
 }
@@ -211,12 +230,16 @@ static void put_header(Writer *writer, const Window *window) {
         uint32_t unit = string_index(writer, sample_types[index].unit);
         add_pair(profile(writer), PROFILE_SAMPLE_TYPE, name, unit);
     }
-    uint32_t default_type =
-        string_index(writer, tape_catalog_lacks_history(catalog) ? "inuse_space" : "alloc_space");
-    add_number(profile(writer), PROFILE_DEFAULT, default_type);
+    // Otherwise it is the last.
+    if (!tape_table_has_spans(writer->result->table)) {
+        uint32_t default_type = string_index(
+            writer, tape_catalog_lacks_history(catalog) ? "inuse_space" : "alloc_space");
+        add_number(profile(writer), PROFILE_DEFAULT, default_type);
+    }
     put_times(writer, window);
-    for (size_t index = 0; index < catalog->warnings.count; index++) {
-        uint32_t comment = string_index(writer, catalog->warnings.items[index].text);
+    const TapeWarning *warning;
+    for (size_t index = 0; (warning = query_next_warning(writer->result, &index));) {
+        uint32_t comment = string_index(writer, warning->text);
         add_number(profile(writer), PROFILE_COMMENT, comment);
     }
     for (uint32_t index = 0; index < catalog->modules.count; index++)
@@ -227,7 +250,7 @@ static bool write_pprof(Export *export, Error *error) {
     (void)error;
     const Tally *tally = &export->result->tally;
     Writer writer = {
-        .catalog = export->catalog, .output = &export->output, .sites = &export->result->sites};
+        .catalog = export->catalog, .output = &export->output, .result = export->result};
     put_header(&writer, &tally->window);
     put_period(&writer, query_sample_interval(export->result));
     if (query_sample_interval(export->result) != 0) {

@@ -46,6 +46,10 @@ static const char schema[] =
     "  thread INTEGER REFERENCES threads, allocated INTEGER, ended INTEGER, lifetime INTEGER,\n"
     "  freed_by INTEGER REFERENCES threads, leaked INTEGER, type TEXT, at_peak INTEGER,\n"
     "  heap TEXT, tag TEXT, copies INTEGER);\n"
+    "CREATE TABLE spans (id INTEGER PRIMARY KEY, size INTEGER, stack INTEGER REFERENCES stacks,\n"
+    "  process INTEGER REFERENCES processes, thread INTEGER REFERENCES threads, started INTEGER,\n"
+    "  ended INTEGER, nanoseconds INTEGER, detail INTEGER, kind TEXT, object TEXT, peer TEXT,\n"
+    "  tag TEXT, waker INTEGER REFERENCES threads, waker_stack INTEGER REFERENCES stacks);\n"
     "CREATE VIEW sites AS SELECT stacks.id AS stack, function, file, line, path AS module\n"
     "  FROM stacks LEFT JOIN frames ON frames.id = site_frame\n"
     "  LEFT JOIN modules ON modules.id = frames.module\n"
@@ -156,8 +160,9 @@ static void put_moments(Writer *writer) {
         add_text(writer, mark->label);
         add_number(writer, mark->process);
         add_number(writer, mark->positions[TAPE_HEAP].time);
-        add_if(writer, !tape_catalog_lacks_history(catalog),
-               mark->positions[writer->export->result->table].block);
+        TapeTable table = writer->export->result->table;
+        bool has_blocks = !tape_table_has_spans(table) && !tape_catalog_lacks_history(catalog);
+        add_if(writer, has_blocks, has_blocks ? mark->positions[table].block : 0);
         end_row(writer);
     }
     begin_table(writer, "resident", 3);
@@ -277,12 +282,38 @@ static bool put_block(void *context, const QueryBlock *block) {
     return !writer->failed;
 }
 
+static bool put_span(void *context, const QueryBlock *span) {
+    Writer *writer = context;
+    const TapeThread *lane = &writer->catalog->threads.items[span->thread];
+    const uint64_t numbers[] = {span->block,
+                                span->size,
+                                span->stack,
+                                lane->process,
+                                tape_catalog_thread(writer->catalog, span->thread),
+                                span->born,
+                                span->ended,
+                                span->length,
+                                span->detail};
+    const char *const texts[] = {lane->labels.kind, lane->labels.object, lane->labels.peer,
+                                 lane->tag};
+    for (size_t index = 0; index < COUNT_OF(numbers); index++)
+        add_number(writer, numbers[index]);
+    for (size_t index = 0; index < COUNT_OF(texts); index++)
+        add_text(writer, texts[index]);
+    add_index(writer, lane->labels.waker - 1);
+    add_if(writer, lane->labels.waker != 0, lane->labels.waker_stack);
+    end_row(writer);
+    return !writer->failed;
+}
+
 static void put_blocks(Writer *writer) {
     Query query = *writer->export->query;
     query.progress = writer->export->progress;
-    begin_table(writer, "blocks", 16);
+    bool spans = tape_table_has_spans(query.filter.table);
+    begin_table(writer, spans ? "spans" : "blocks", spans ? 15 : 16);
     if (!writer->failed)
-        blocks_walk(writer->export->tape, &query, writer->export->result, put_block, writer);
+        blocks_walk(writer->export->tape, &query, writer->export->result,
+                    spans ? put_span : put_block, writer);
 }
 
 static void put_summary(Writer *writer) {
@@ -296,15 +327,16 @@ static void put_summary(Writer *writer) {
     add_number(writer, tally->window.to.time);
     add_number(writer, tally->total.of[QUERY_PEAK]);
     add_number(writer, tally->peak.time);
-    add_number(writer, tape_catalog_complete(catalog));
+    add_number(writer, tape_catalog_complete(catalog, writer->export->result->table));
     uint64_t interval = query_sample_interval(writer->export->result);
     add_if(writer, interval != 0, interval);
     add_constant(writer, tape_extent_name(catalog->settings.extent));
     end_row(writer);
     begin_table(writer, "warnings", 2);
-    for (size_t index = 0; index < catalog->warnings.count; index++) {
-        add_text(writer, catalog->warnings.items[index].text);
-        add_number(writer, catalog->warnings.items[index].gap);
+    const TapeWarning *warning;
+    for (size_t index = 0; (warning = query_next_warning(writer->export->result, &index));) {
+        add_text(writer, warning->text);
+        add_number(writer, warning->gap);
         end_row(writer);
     }
 }

@@ -36,21 +36,27 @@ static const char style[] =
     "input{width:230px}\n"
     "</style>\n";
 
-static const struct {
-    const char *heading;
-    bool is_count;
-} measures[QUERY_COLUMN_COUNT] = {
-    [QUERY_COUNT] = {"Allocations", true},
-    [QUERY_SIZE] = {"Bytes allocated", false},
-    [QUERY_IMPACT] = {"Increase in live bytes", false},
-    [QUERY_PEAK] = {"Bytes held at the peak", false},
-    [QUERY_LEAKED] = {"Bytes leaked", false},
-    [QUERY_LEAKED_COUNT] = {"Blocks leaked", true},
-    [QUERY_SHORT_LIVED] = {"Short-lived blocks", true},
-    [QUERY_GROWTH] = {"Steady growth in each second", false},
-    [QUERY_RUNTIME] = {"Bytes kept by runtimes", false},
-    [QUERY_RUNTIME_COUNT] = {"Blocks kept by runtimes", true},
+static const char *const headings[QUERY_COLUMN_COUNT] = {
+    [QUERY_COUNT] = "Allocations",
+    [QUERY_SIZE] = "Bytes allocated",
+    [QUERY_IMPACT] = "Increase in live bytes",
+    [QUERY_PEAK] = "Bytes held at the peak",
+    [QUERY_LEAKED] = "Bytes leaked",
+    [QUERY_LEAKED_COUNT] = "Blocks leaked",
+    [QUERY_SHORT_LIVED] = "Short-lived blocks",
+    [QUERY_GROWTH] = "Steady growth in each second",
+    [QUERY_RUNTIME] = "Bytes kept by runtimes",
+    [QUERY_RUNTIME_COUNT] = "Blocks kept by runtimes",
+    [QUERY_LATENCY] = "Time in I/O",
 };
+
+// For the count and the size.
+static const char *const span_headings[TAPE_TABLES][QUERY_SIZE + 1] = {
+    [TAPE_CPU] = {"Samples", "Time on the CPU"},
+    [TAPE_BLOCKED] = {"Waits", "Time waiting"},
+    [TAPE_IO] = {"Calls", "Bytes moved"},
+    [TAPE_DISK] = {"Disk requests", "Bytes moved"},
+    [TAPE_TRACE] = {"Hits", "Hits"}};
 
 typedef struct {
     uint64_t total;
@@ -84,7 +90,7 @@ static void put_escaped(Stream *output, const char *text, size_t longest) {
 }
 
 static UnitsText amount(const Graph *graph, uint64_t value) {
-    return measures[graph->export->query->sort].is_count ? units_count(value) : units_size(value);
+    return query_table_figure(graph->export->result->table, graph->export->query->sort, value);
 }
 
 // A parent is never narrower than its child and has a lower number, so it sorts first.
@@ -161,11 +167,13 @@ static void put_box(Graph *graph, const Box *box, uint64_t start) {
 static void put_heading(Graph *graph) {
     const Query *query = graph->export->query;
     const Window *window = &graph->export->result->tally.window;
-    const char *heading = measures[query->sort].heading;
+    const char *heading = headings[query->sort];
     if (tape_catalog_lacks_history(graph->export->catalog) && query->sort <= QUERY_PEAK)
         heading = query->sort == QUERY_COUNT ? "Live blocks" : "Live bytes";
     if (query->sort == QUERY_SIZE && (query->filter.leaked || query->filter.at))
-        heading = query->filter.leaked ? measures[QUERY_LEAKED].heading : "Live bytes";
+        heading = query->filter.leaked ? headings[QUERY_LEAKED] : "Live bytes";
+    if (tape_table_has_spans(query->filter.table) && query->sort <= QUERY_SIZE)
+        heading = span_headings[query->filter.table][query->sort];
     char *command = names_command(graph->export->result);
     stream_format(graph->output, "<text id=\"heading\" x=\"1%%\" y=\"24\">%s: %s in ", heading,
                   amount(graph, graph->flame.nodes.items[0].total).text);
@@ -186,8 +194,8 @@ static void put_heading(Graph *graph) {
 }
 
 static void put_warnings(Graph *graph, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        const TapeWarning *warning = &graph->export->catalog->warnings.items[index];
+    for (size_t index = 0, place = 0; index < count; index++) {
+        const TapeWarning *warning = query_next_warning(graph->export->result, &place);
         char *text = text_printable(warning->text);
         stream_format(graph->output, "<text class=\"%s\" x=\"1%%\" y=\"%zu\">",
                       warning->gap ? "warning" : "note", HEADER_HEIGHT + 10 + index * ROW_HEIGHT);
@@ -199,7 +207,10 @@ static void put_warnings(Graph *graph, size_t count) {
 
 static void put_graph(Graph *graph) {
     Stream *output = graph->output;
-    size_t warnings = MIN_OF(graph->export->catalog->warnings.count, MOST_WARNINGS);
+    size_t warnings = 0;
+    for (size_t place = 0;
+         warnings < MOST_WARNINGS && query_next_warning(graph->export->result, &place);)
+        warnings++;
     size_t top = HEADER_HEIGHT + warnings * ROW_HEIGHT;
     size_t height = ((size_t)graph->depth + 1) * ROW_HEIGHT;
     stream_format(output,

@@ -1,2 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+heaptape_sources(sources)
 heaptape_module(import SOURCES ${sources} USES heaptape_tape PkgConfig::ZSTD ZLIB::ZLIB)

@@ -298,7 +298,7 @@ static bool take_line(Converter *converter, Line line, uint64_t number) {
 }
 
 static void warn_of_gap(Converter *converter, char *text) {
-    tape_writer_warn(converter->writer, true, text);
+    tape_writer_warn(converter->writer, (TapeWarning){.text = text, .gap = true});
     free(text);
 }
 
@@ -345,7 +345,7 @@ static void describe_origin(const Converter *converter) {
         lacks |= TAPE_LACKS_ADDRESSES | TAPE_LACKS_LIFETIMES;
     }
     tape_writer_set_origin(converter->writer, origin, lacks);
-    tape_writer_warn(converter->writer, false, warning);
+    tape_writer_warn(converter->writer, (TapeWarning){.text = warning});
 }
 
 static bool check_kind_of_file(const Converter *converter, bool has_version, Error *error) {

@@ -27,7 +27,7 @@ static const TapeCatalog *catalog_of(const HeaptapeTape *tape) {
 }
 
 bool heaptape_complete(const HeaptapeTape *tape) {
-    return tape_catalog_complete(catalog_of(tape));
+    return tape_catalog_complete(catalog_of(tape), TAPE_TABLES);
 }
 
 const char *heaptape_warning(const HeaptapeTape *tape, size_t index) {

@@ -58,7 +58,11 @@ const char *heaptape_row_key(HeaptapeRow *row, const char *key) {
         return NULL;
     }
     const QueryResult *result = &row->owner->result;
-    char *text = grouping_key_text(&result->grouping, result->catalog, row->row, number);
+    char *text =
+        number == QUERY_KEY_WAKER_STACK
+            ? grouping_site_label(result->catalog, sites_of(&result->sites, row->row->keys[number]),
+                                  QUERY_KEY_FUNCTION, false)
+            : grouping_key_text(&result->grouping, result->catalog, row->row, number);
     const char *kept = string_pool_keep(&row->owner->texts, text);
     free(text);
     return kept;

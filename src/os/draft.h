@@ -8,9 +8,6 @@
 const char *os_scratch_folder(void);
 // Creates a file without a name, which vanishes once both descriptors are closed.
 bool os_scratch_open(int *writer, int *reader);
-bool os_file_size(int descriptor, uint64_t *size);
-// Whether both paths exist and lead to one file.
-bool os_file_same(const char *path, const char *other);
 
 // An output that gets its name only when it is whole. Only its owner can read it. A pipe or a
 // device is written in place. A process has one draft at a time.

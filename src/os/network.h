@@ -1,4 +1,4 @@
-// Listening TCP sockets, and the loading of the library that serves on them.
+// Listening TCP sockets.
 #pragma once
 
 #include "base/error.h"
@@ -20,7 +20,3 @@ void os_socket_close(intptr_t socket);
 bool os_socket_is_abandoned(intptr_t socket);
 // Whether the text is an address in digits that leads only to this machine.
 bool os_address_is_loopback(const char *text);
-
-// Loads libNAME of that major version for good. Returns NULL, and the cause, on failure.
-void *os_library_load(const char *name, int version, Error *error);
-void *os_library_find(void *library, const char *symbol);

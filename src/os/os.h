@@ -42,6 +42,9 @@ int os_file_create(const char *path);
 bool os_file_read(int descriptor, uint64_t offset, void *bytes, size_t size);
 bool os_file_write(int descriptor, const void *bytes, size_t size);
 bool os_file_close(int descriptor);
+bool os_file_size(int descriptor, uint64_t *size);
+// Whether both paths exist and lead to one file.
+bool os_file_same(const char *path, const char *other);
 // Fails with EEXIST if the new name is taken.
 bool os_file_rename(const char *path, const char *new_path);
 // Tells readers that this process is still writing the file, until it closes any descriptor of it.
@@ -62,13 +65,14 @@ static inline bool os_path_is_claimed(const char *path, uint64_t *size, uint32_t
 // Returns a new string.
 char *os_path_absolute(const char *path);
 
-// A file that takes another's place in one step, with its permissions, once it is whole.
+// A file that takes another's place in one step, once it is whole.
 typedef struct {
     int descriptor;
     char *target, *temporary;
 } OsReplacement;
 
-bool os_replacement_begin(OsReplacement *replacement, const char *path);
+// With `inherits` it gets the old file's permissions. Otherwise only its owner can read it.
+bool os_replacement_begin(OsReplacement *replacement, const char *path, bool inherits);
 // The caller has closed `descriptor`. With `keep` false, the old file stays as it was.
 bool os_replacement_end(OsReplacement *replacement, bool keep);
 
@@ -78,8 +82,6 @@ void os_prefer_huge_pages(void *block);
 // Zeroed memory for a large table with scattered access, on huge pages where there are any.
 void *os_table_allocate(size_t size);
 void os_table_free(void *table, size_t size);
-// Gives back the memory of a part that will not be touched again. Both are multiples of this step.
-void os_table_release(void *table, size_t offset, size_t size);
 
 enum {
     OS_TABLE_STEP = 2 << 20

@@ -1,5 +1,7 @@
 #include "query/blocks.h"
 
+#include "query/spans.h"
+
 typedef struct {
     uint64_t block, address, size, born;
     uint32_t stack, thread;
@@ -64,11 +66,33 @@ static void take_event(void *context, const TapeEvent *event, uint64_t address) 
     walk->position++;
 }
 
+static void take_span(void *context, const QuerySpan *selected) {
+    Walk *walk = context;
+    const TapeSpan *span = selected->span;
+    QueryBlock block = {.block = selected->number,
+                        .size = span->size,
+                        .copies = 1,
+                        .stack = span->stack,
+                        .thread = span->thread,
+                        .born = tape_span_start(span),
+                        .ended = span->end,
+                        .lifetime = span->length / 1000,
+                        .freed_by = span->thread,
+                        .type = selected->type,
+                        .is_span = true,
+                        .length = span->length,
+                        .detail = span->detail};
+    walk->stopped = walk->stopped || !walk->visit(walk->context, &block);
+}
+
 void blocks_walk(Tape *tape, const Query *query, const QueryResult *result, BlockVisitor *visit,
                  void *context) {
     Walk walk = {
         .selection = &result->selection, .result = result, .visit = visit, .context = context};
-    tape_replay_addresses(tape, take_event, &walk, &query->progress);
+    if (tape_table_has_spans(result->table))
+        spans_walk(tape, walk.selection, &query->progress, take_span, &walk);
+    else
+        tape_replay_addresses(tape, take_event, &walk, &query->progress);
     for (size_t index = 0; index < walk.alive.count; index++)
         report(&walk, &walk.alive.items[index], NULL);
     map_free(&walk.places);
@@ -76,6 +100,9 @@ void blocks_walk(Tape *tape, const Query *query, const QueryResult *result, Bloc
 }
 
 QueryFigures blocks_figures(const QueryBlock *block) {
+    if (block->is_span)
+        return (QueryFigures){
+            {[QUERY_COUNT] = 1, [QUERY_SIZE] = block->size, [QUERY_LATENCY] = block->length}};
     bool freed = block->freed_by != TAPE_NONE;
     return (QueryFigures){{
         [QUERY_COUNT] = block->copies,
@@ -107,6 +134,8 @@ typedef struct {
 } Contest;
 
 static uint64_t rank_of(const Query *query, const QueryBlock *block) {
+    if (query->order != QUERY_BY_COLUMN && block->is_span)
+        return query->order == QUERY_BY_LIFETIME ? block->length : ~block->born;
     if (query->order != QUERY_BY_COLUMN)
         return query->order == QUERY_BY_LIFETIME ? block->lifetime : ~block->block;
     return blocks_figures(block).of[query->sort] ^ (uint64_t)(query->sort == QUERY_IMPACT) << 63;
@@ -132,7 +161,8 @@ static void sink(Ranked *heap, size_t count, size_t place, Ranked entry) {
 static bool is_admitted(const Contest *contest, const QueryBlock *block) {
     if (!contest->cells)
         return true;
-    CellKey key = {block->stack, block->thread, block->type, block->size / block->copies,
+    CellKey key = {block->stack, block->thread, block->type,
+                   contest->cells->by_on_cpu ? block->detail / 1000 : block->size / block->copies,
                    block->lifetime};
     const TallyCell *cell = cell_index_find(contest->cells, key);
     return cell < contest->cells->cells->items + contest->cell_count;

@@ -12,6 +12,9 @@ typedef struct {
     uint32_t freed_by;    // a thread; TAPE_NONE if the program never freed it
     QueryType type;
     bool at_peak; // alive at the peak of `result`
+    // A span is born at its start and freed at its end, and has no address.
+    bool is_span;
+    uint64_t length, detail; // as in TapeSpan
 } QueryBlock;
 
 // Returns false to hear of no more.

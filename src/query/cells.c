@@ -3,12 +3,11 @@
 void cell_index_init(CellIndex *index, TallyCells *cells, const QueryKeys *keys, size_t stacks) {
     *index = (CellIndex){.cells = cells,
                          .by_type = query_has_key(keys, QUERY_KEY_TYPE),
-                         .by_thread = query_has_key(keys, QUERY_KEY_THREAD) ||
-                                      query_has_key(keys, QUERY_KEY_PROCESS) ||
-                                      query_has_key(keys, QUERY_KEY_HEAP) ||
-                                      query_has_key(keys, QUERY_KEY_TAG),
-                         .by_size = query_has_key(keys, QUERY_KEY_SIZE),
+                         .by_on_cpu = query_has_key(keys, QUERY_KEY_ON_CPU),
                          .by_lifetime = query_has_key(keys, QUERY_KEY_LIFETIME)};
+    index->by_size = index->by_on_cpu || query_has_key(keys, QUERY_KEY_SIZE);
+    for (size_t number = 0; number < keys->count; number++)
+        index->by_thread |= query_key_is_of_lane(keys->items[number]);
     if (!index->by_thread && !index->by_size && !index->by_lifetime) {
         size_t types = index->by_type ? QUERY_TYPE_COUNT : 1;
         index->by_stack = memory_zeroed(stacks, types * sizeof *index->by_stack);

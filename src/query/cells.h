@@ -32,6 +32,7 @@ typedef struct {
     TallyCells *cells;
     ARRAY_OF(uint64_t) live; // bytes, by cell; apart from them, since growth.c reads it often
     bool by_type, by_thread, by_size, by_lifetime;
+    bool by_on_cpu;     // which then stands in the place of the size
     uint32_t *by_stack; // or by stack and type; NULL if other keys tell blocks apart too
     RecentCell *recent; // in that case, a cache before the two maps
     Map owners;         // numbers them

@@ -95,6 +95,23 @@ static const Path *heaviest_path(const Paths *paths) {
     return heaviest;
 }
 
+static StackPosition callee_of(const TapeCatalog *catalog, const Path *path) {
+    return stack_named_callee(catalog, path->stack, path->position);
+}
+
+// The part of the paths' weight that goes through the same function as `callee`.
+static uint64_t weight_through(const TapeCatalog *catalog, const Paths *paths,
+                               StackPosition callee) {
+    uint64_t weight = 0;
+    for (size_t index = 0; stack_has_call(catalog, callee) && index < paths->count; index++) {
+        StackPosition other = callee_of(catalog, &paths->items[index]);
+        if (stack_has_call(catalog, other) &&
+            function_id(catalog, other) == function_id(catalog, callee))
+            weight += paths->items[index].weight;
+    }
+    return weight;
+}
+
 Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColumn column) {
     Paths paths = {0};
     uint64_t whole = 0;
@@ -119,10 +136,10 @@ Context context_of_row(const QueryResult *result, const QueryRow *row, QueryColu
                        (Path){sites_of(&result->sites, cell->stack), weight, cell->stack, false});
     }
     const Path *heaviest = heaviest_path(&paths);
-    Context context = {
-        .weight = whole,
-        .site = heaviest->position,
-        .callee = stack_named_callee(result->catalog, heaviest->stack, heaviest->position)};
+    Context context = {.weight = whole,
+                       .site = heaviest->position,
+                       .callee = callee_of(result->catalog, heaviest)};
+    context.callee_weight = weight_through(result->catalog, &paths, context.callee);
     while (context.caller_count < CONTEXT_MOST_CALLERS) {
         step_outwards(result, &paths);
         if (paths.count == 0)

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t weight;    // of the stacks whose figure has the sign of the row's; others are ignored
     StackPosition site; // has no call if the row's stacks are empty
     StackPosition callee; // the wrapper that the site calls; has no call if there is none
+    uint64_t callee_weight;
     ContextCaller callers[CONTEXT_MOST_CALLERS]; // nearest first, without wrappers or recursion
     size_t caller_count;
 } Context;

@@ -13,15 +13,25 @@ void diff_allow_absent_owners(QueryFilter *filter, const TapeCatalog *const cata
     }
 }
 
+void diff_choose_moment(QueryFilter *filter, char *moment, bool with_ended) {
+    filter->to = moment;
+    filter->at = NULL;
+    // The empty window at a moment selects the blocks that are alive then, and is quick to answer.
+    filter->from = with_ended || tape_table_has_spans(filter->table) ? NULL : moment;
+    if (tape_table_has_spans(filter->table))
+        filter->types = 1U << QUERY_AIFI | 1U << QUERY_AOFI;
+}
+
 void diff_keep_census(QueryResult *side) {
     TallyCells *cells = &side->tally.cells;
     for (size_t index = 0; index < cells->count; index++) {
         QueryFigures *figures = &cells->items[index].figures;
         uint64_t size = figures->of[QUERY_SIZE];
-        *figures = (QueryFigures){{[QUERY_COUNT] = figures->of[QUERY_COUNT],
-                                   [QUERY_SIZE] = size,
-                                   [QUERY_IMPACT] = size,
-                                   [QUERY_PEAK] = size}};
+        if (!tape_table_has_spans(side->table))
+            *figures = (QueryFigures){{[QUERY_COUNT] = figures->of[QUERY_COUNT],
+                                       [QUERY_SIZE] = size,
+                                       [QUERY_IMPACT] = size,
+                                       [QUERY_PEAK] = size}};
     }
 }
 
@@ -63,7 +73,9 @@ static void subtract_cells(Diff *diff, const QueryResult *const sides[MERGE_SIDE
 static void copy_warnings(TapeCatalog *to, const TapeCatalog *from, const char *name) {
     for (size_t index = 0; index < from->warnings.count; index++) {
         char *text = memory_format("%s: %s", name, from->warnings.items[index].text);
-        tape_catalog_warn(to, from->warnings.items[index].gap, text);
+        TapeWarning warning = from->warnings.items[index];
+        warning.text = text;
+        tape_catalog_warn(to, warning);
         free(text);
     }
 }

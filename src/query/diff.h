@@ -12,6 +12,9 @@ typedef struct {
 
 // A process that only one of two tapes has is new, or gone, and so no mistake in the filter.
 void diff_allow_absent_owners(QueryFilter *filter, const TapeCatalog *const catalogs[MERGE_SIDES]);
+// Makes a filter select one side: the blocks that are alive at a moment, and `with_ended` those of
+// processes that have ended too; or the spans that are over by then. It borrows `moment`.
+void diff_choose_moment(QueryFilter *filter, char *moment, bool with_ended);
 // Leaves in the cells only the count and the size of their blocks: what became of those later is
 // no difference between two moments.
 void diff_keep_census(QueryResult *side);

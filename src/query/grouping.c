@@ -11,7 +11,7 @@ typedef struct {
     const Query *query;
     const TapeCatalog *catalog;
     const Sites *sites;
-    Map labels[QUERY_KEY_COUNT];   // by call
+    Map labels[QUERY_KEY_COUNT];   // by call or lane
     Map prefixes[QUERY_KEY_COUNT]; // numbers the combinations of the first 1, 2... keys, from 1
 } Builder;
 
@@ -47,19 +47,35 @@ static uint32_t site_label(Builder *builder, uint32_t stack, QueryKey key) {
     return label;
 }
 
+char *grouping_lane_label(const TapeCatalog *catalog, uint32_t lane, QueryKey key) {
+    const char *name = owners_label(catalog, lane, key);
+    uint32_t waker = key == QUERY_KEY_WAKER ? catalog->threads.items[lane].labels.waker : 0;
+    uint32_t tid = waker ? catalog->threads.items[waker - 1].tid : 0;
+    return tid ? memory_format("%s (%" PRIu32 ")", name, tid) : memory_copy_text(name);
+}
+
+static uint32_t lane_label(Builder *builder, uint32_t lane, QueryKey key) {
+    uint32_t label = map_get(&builder->labels[key], lane);
+    if (label == 0) {
+        char *text = grouping_lane_label(builder->catalog, lane, key);
+        label = string_pool_add(&builder->grouping->labels, text, strlen(text));
+        free(text);
+        map_set(&builder->labels[key], lane, label);
+    }
+    return label;
+}
+
 static uint32_t key_value(Builder *builder, const TallyCell *cell, QueryKey key) {
     switch (key) {
     case QUERY_KEY_TYPE:
         return cell->type;
     case QUERY_KEY_SIZE:
+    case QUERY_KEY_ON_CPU:
         return cell->size_class;
     case QUERY_KEY_LIFETIME:
         return cell->lifetime_class;
-    case QUERY_KEY_HEAP:
-    case QUERY_KEY_TAG: {
-        const char *name = owners_label(builder->catalog, cell->thread, key);
-        return string_pool_add(&builder->grouping->labels, name, strlen(name));
-    }
+    case QUERY_KEY_WAKER_STACK:
+        return builder->catalog->threads.items[cell->thread].labels.waker_stack;
     case QUERY_KEY_PROCESS:
         return builder->catalog->threads.items[cell->thread].process;
     case QUERY_KEY_THREAD:
@@ -67,7 +83,8 @@ static uint32_t key_value(Builder *builder, const TallyCell *cell, QueryKey key)
     case QUERY_KEY_STACK:
         return cell->stack;
     default:
-        return site_label(builder, cell->stack, key);
+        return key <= QUERY_LAST_LABEL ? lane_label(builder, cell->thread, key)
+                                       : site_label(builder, cell->stack, key);
     }
 }
 
@@ -126,6 +143,7 @@ char *grouping_key_text(const Grouping *grouping, const TapeCatalog *catalog, co
         return memory_copy_text(grouping_owner_name(catalog, key, value));
     case QUERY_KEY_SIZE:
     case QUERY_KEY_LIFETIME:
+    case QUERY_KEY_ON_CPU:
         return memory_format("%" PRIu64, query_class_start(value));
     default:
         return memory_copy_text(grouping_label(grouping, row, key));

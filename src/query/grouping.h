@@ -29,15 +29,18 @@ char *grouping_site_label(const TapeCatalog *catalog, StackPosition site, QueryK
                           bool short_names);
 char *grouping_call_label(const StackCall *call, QueryKey key, bool short_names);
 
+// The same for a label of a lane. A waker has its id after its name.
+char *grouping_lane_label(const TapeCatalog *catalog, uint32_t lane, QueryKey key);
+
 // Largest first, as signed numbers; ties go by size, then count, then first appearance on the tape.
 void grouping_sort(Grouping *grouping, QueryColumn column);
 
-// Returns a row's key, other than the stack, as a new string. A process or thread gives its name,
+// Returns a row's key, other than a stack, as a new string. A process or thread gives its name,
 // and a size or lifetime the start of its class, in bytes or microseconds.
 char *grouping_key_text(const Grouping *grouping, const TapeCatalog *catalog, const QueryRow *row,
                         QueryKey key);
 
-// For a heap, module, function or line.
+// For a label of a lane, or a module, function or line.
 static inline const char *grouping_label(const Grouping *grouping, const QueryRow *row,
                                          QueryKey key) {
     return string_pool_text(&grouping->labels, row->keys[key]);

@@ -1,6 +1,8 @@
 #include "query/history.h"
 
 HistoryTotals history_totals(const TapeCatalog *catalog, TapeTable table) {
+    if (tape_table_has_spans(table))
+        return (HistoryTotals){0};
     HistoryTotals totals = {.is_known = tape_catalog_lacks_history(catalog) &&
                                         (catalog->levels[table].count > 0 || !catalog->ends_early)};
     totals.has_peak = totals.is_known && catalog->settings.extent == TAPE_LIVE;
@@ -41,7 +43,7 @@ bool history_require(const TapeCatalog *catalog, const char *what, Error *error)
 bool history_has_lost_blocks(const Tape *tape) {
     const TapeCatalog *catalog = tape_catalog(tape);
     return catalog->ends_early && catalog->settings.extent != TAPE_WHOLE &&
-           tape_end(tape).block == 0;
+           !tape_table_has_spans(tape_selected(tape)) && tape_end(tape).block == 0;
 }
 
 static bool require_blocks(const Tape *tape, const Query *query, Error *error) {

@@ -66,6 +66,22 @@ static uint32_t number_owner(Merger *merger, char *name, size_t next) {
     return map_get(&merger->owners, key) - 1;
 }
 
+// Returns a new string, which is the same for threads that are to be one.
+static char *describe_thread(const TapeThread *thread) {
+    const char *texts[] = {thread->name,        thread->heap,          thread->tag,
+                           thread->labels.kind, thread->labels.object, thread->labels.peer};
+    char *whole =
+        memory_format("thread %" PRIu32 " %" PRIu32, thread->process, thread->labels.waker);
+    for (size_t index = 0; index < COUNT_OF(texts); index++) {
+        // A text may hold anything, hence its length.
+        const char *text = texts[index] ? texts[index] : "";
+        char *longer = memory_format("%s %zu %s", whole, strlen(text), text);
+        free(whole);
+        whole = longer;
+    }
+    return whole;
+}
+
 static uint32_t *merge_threads(Merger *merger) {
     const TapeCatalog *from = merger->from->catalog;
     TapeCatalog *to = &merger->merge->catalog;
@@ -78,14 +94,12 @@ static uint32_t *merge_threads(Merger *merger) {
             number_owner(merger, memory_format("process %s", process.name), to->processes.count);
         if (thread.process == to->processes.count)
             ARRAY_PUSH(to->processes, process);
-        // A lane comes after its thread. Its heap and tag may hold anything, hence the length.
-        const char *heap = thread.heap ? thread.heap : "", *tag = thread.tag ? thread.tag : "";
+        // A lane comes after its thread, and after its waker.
         thread.base = threads[thread.base];
-        threads[index] =
-            number_owner(merger,
-                         memory_format("thread %" PRIu32 " %zu %zu %s%s%s", thread.process,
-                                       strlen(heap), strlen(tag), heap, tag, thread.name),
-                         to->threads.count);
+        thread.tid = thread.labels.waker_stack = 0;
+        if (thread.labels.waker != 0)
+            thread.labels.waker = threads[thread.labels.waker - 1] + 1;
+        threads[index] = number_owner(merger, describe_thread(&thread), to->threads.count);
         if (threads[index] == to->threads.count)
             ARRAY_PUSH(to->threads, thread);
     }

@@ -73,6 +73,20 @@ static TapePosition at_peak(Tape *tape) {
     return after_events(&batch, count, batch.events[count - 1].time);
 }
 
+// Spans have no peak of their own, and share the heap's.
+static bool find_peak(Tape *tape, TapePosition *position, Error *error) {
+    const TapeCatalog *catalog = tape_catalog(tape);
+    TapeTable table = tape_selected(tape);
+    if (tape_table_has_spans(table) && !(catalog->settings.tables >> TAPE_HEAP & 1))
+        return error_set(error, "'peak' is the peak of the heap, which this tape does not have.");
+    tape_select(tape, tape_table_has_spans(table) ? TAPE_HEAP : table);
+    *position = not_before_start(tape, at_peak(tape));
+    tape_select(tape, table);
+    if (tape_table_has_spans(table))
+        *position = (TapePosition){.time = position->time};
+    return history_require(catalog, "what held the peak", error);
+}
+
 // Returns a new string.
 static char *describe_marks(const TapeCatalog *catalog) {
     if (catalog->marks.count == 0)
@@ -108,7 +122,10 @@ static bool at_mark(Tape *tape, const char *text, TapePosition *position, Error 
     for (size_t index = 0; index < catalog->marks.count; index++) {
         const TapeMark *mark = &catalog->marks.items[index];
         if (strncmp(mark->label, label, length) == 0 && !mark->label[length] && ++uses == wanted) {
-            *position = mark->positions[tape_selected(tape)];
+            TapeTable table = tape_selected(tape);
+            *position = tape_table_has_spans(table)
+                            ? (TapePosition){.time = mark->positions[TAPE_HEAP].time}
+                            : mark->positions[table];
             if (tape_catalog_lacks_history(catalog)) // its blocks were written after its marks
                 *position = first_at(tape, position->time);
             return true;
@@ -133,8 +150,7 @@ bool moment_find(Tape *tape, const char *text, TapePosition *position, Error *er
     } else if (strcmp(text, "end") == 0) {
         *position = tape_end(tape);
     } else if (strcmp(text, "peak") == 0) {
-        *position = not_before_start(tape, at_peak(tape));
-        return history_require(tape_catalog(tape), "what held the peak", error);
+        return find_peak(tape, position, error);
     } else {
         return units_parse_time(text, &time, error) ? at_time(tape, time, position, error)
                                                     : at_mark(tape, text, position, error);

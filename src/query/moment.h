@@ -16,6 +16,7 @@ static inline bool moment_window_holds(const Window *window, const TapeOutline *
 }
 
 // A time comes before all events of that microsecond, and `peak` just after the one that makes it.
+// In a table of spans, a position has only its time.
 bool moment_find(Tape *tape, const char *text, TapePosition *position, Error *error);
 
 // Either moment may be NULL, for the tape's own start or end.

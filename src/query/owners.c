@@ -1,6 +1,6 @@
 #include "query/owners.h"
 
-#include "base/buffer.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,6 +14,7 @@ typedef struct {
     const char *name; // NULL for one of another table
     uint32_t id;
     bool has_id;
+    bool is_path; // its base name will do
 } Owner;
 
 typedef struct {
@@ -22,12 +23,16 @@ typedef struct {
     size_t count;
 } Owners;
 
+static bool is_same(const char *name, const char *text, size_t length) {
+    return strncmp(name, text, length) == 0 && !name[length];
+}
+
 static bool is_named(const Owner *owner, const char *text, size_t length) {
     char id[16] = "";
     if (owner->has_id && length > 0 && *text >= '0' && *text <= '9')
         snprintf(id, sizeof id, "%" PRIu32, owner->id);
-    return (strncmp(owner->name, text, length) == 0 && !owner->name[length]) ||
-           (*id && strncmp(id, text, length) == 0 && strlen(id) == length);
+    return is_same(owner->name, text, length) || (*id && is_same(id, text, length)) ||
+           (owner->is_path && is_same(text_base_name(owner->name), text, length));
 }
 
 static bool mark_named(const Owners *all, const char *text, size_t length, bool *chosen) {
@@ -62,9 +67,7 @@ static bool refuse(const Owners *all, const char *text, size_t length, Error *er
 static bool *choose(Owners all, const char *list, bool lenient, Error *error) {
     bool *chosen = memory_zeroed(all.count, sizeof *chosen), sound = true;
     // A name may itself hold a comma.
-    if (!list) {
-        memset(chosen, true, all.count);
-    } else if (!mark_named(&all, list, strlen(list), chosen)) {
+    if (!mark_named(&all, list, strlen(list), chosen)) {
         do {
             size_t length = strcspn(list, ",");
             sound = mark_named(&all, list, length, chosen) || lenient ||
@@ -85,7 +88,7 @@ static Owners processes_of(const TapeCatalog *catalog) {
     for (size_t index = 0; index < all.count; index++)
         all.owners[index] =
             (Owner){catalog->processes.items[index].name, catalog->processes.items[index].pid,
-                    !(catalog->lacks & TAPE_LACKS_PROCESS_IDS)};
+                    !(catalog->lacks & TAPE_LACKS_PROCESS_IDS), false};
     return all;
 }
 
@@ -93,45 +96,80 @@ static Owners threads_of(const TapeCatalog *catalog) {
     Owners all = {"thread", memory_zeroed(catalog->threads.count, sizeof(Owner)),
                   catalog->threads.count};
     for (size_t index = 0; index < all.count; index++)
-        all.owners[index] =
-            (Owner){catalog->threads.items[index].name, catalog->threads.items[index].tid, true};
+        all.owners[index] = (Owner){catalog->threads.items[index].name,
+                                    catalog->threads.items[index].tid, true, false};
     return all;
 }
 
+static const char *find_label(const TapeCatalog *catalog, const TapeThread *lane, QueryKey key) {
+    switch (key) {
+    case QUERY_KEY_HEAP:
+        return lane->heap ? lane->heap : "malloc";
+    case QUERY_KEY_TAG:
+        return lane->tag;
+    case QUERY_KEY_WAKER:
+        return lane->labels.waker ? catalog->threads.items[lane->labels.waker - 1].name : NULL;
+    case QUERY_KEY_LOCK:
+    case QUERY_KEY_FILE:
+    case QUERY_KEY_DEVICE:
+        return lane->labels.object;
+    case QUERY_KEY_PEER:
+        return lane->labels.peer;
+    default:
+        return lane->labels.kind;
+    }
+}
+
 const char *owners_label(const TapeCatalog *catalog, uint32_t lane, QueryKey key) {
-    const TapeThread *entry = &catalog->threads.items[lane];
-    if (key == QUERY_KEY_HEAP)
-        return entry->heap ? entry->heap : "malloc";
-    return entry->tag ? entry->tag : "(none)";
+    const char *label = find_label(catalog, &catalog->threads.items[lane], key);
+    return label ? label : "(none)";
 }
 
 static Owners labels_of(const TapeCatalog *catalog, TapeTable table, QueryKey key) {
     Owners all = {query_key_name(key), memory_zeroed(catalog->threads.count, sizeof(Owner)),
                   catalog->threads.count};
-    for (uint32_t lane = 0; lane < all.count; lane++)
-        if (catalog->threads.items[lane].table == table)
-            all.owners[lane].name = owners_label(catalog, lane, key);
+    for (uint32_t lane = 0; lane < all.count; lane++) {
+        const TapeThread *entry = &catalog->threads.items[lane];
+        uint32_t waker = key == QUERY_KEY_WAKER ? entry->labels.waker : 0;
+        if (entry->table == table)
+            all.owners[lane] = (Owner){owners_label(catalog, lane, key),
+                                       waker ? catalog->threads.items[waker - 1].tid : 0,
+                                       waker != 0, key == QUERY_KEY_FILE};
+    }
     return all;
+}
+
+// Leaves in `*threads` those that the option for `key` names.
+static bool narrow(const TapeCatalog *catalog, const QueryFilter *filter, QueryKey key,
+                   const char *list, bool **threads, Error *error) {
+    Owners all = key == QUERY_KEY_PROCESS  ? processes_of(catalog)
+                 : key == QUERY_KEY_THREAD ? threads_of(catalog)
+                                           : labels_of(catalog, filter->table, key);
+    bool *chosen = choose(all, list, filter->owners_may_be_absent, error);
+    if (!chosen)
+        return false;
+    size_t count = catalog->threads.count;
+    if (!*threads)
+        *threads = memset(memory_zeroed(count, sizeof **threads), true, count);
+    for (size_t lane = 0; lane < count; lane++)
+        (*threads)[lane] &=
+            chosen[key == QUERY_KEY_PROCESS ? catalog->threads.items[lane].process : lane];
+    free(chosen);
+    return true;
 }
 
 bool owners_select(const TapeCatalog *catalog, const QueryFilter *filter, bool **threads,
                    Error *error) {
     *threads = NULL;
-    if (!filter->process && !filter->thread && !filter->heap && !filter->tag)
-        return true;
-    bool lenient = filter->owners_may_be_absent;
-    bool *heaps =
-        choose(labels_of(catalog, filter->table, QUERY_KEY_HEAP), filter->heap, lenient, error);
-    bool *tags = heaps ? choose(labels_of(catalog, filter->table, QUERY_KEY_TAG), filter->tag,
-                                lenient, error)
-                       : NULL;
-    bool *processes = tags ? choose(processes_of(catalog), filter->process, lenient, error) : NULL;
-    *threads = processes ? choose(threads_of(catalog), filter->thread, lenient, error) : NULL;
-    for (size_t index = 0; *threads && index < catalog->threads.count; index++)
-        (*threads)[index] &=
-            heaps[index] && tags[index] && processes[catalog->threads.items[index].process];
-    free(heaps);
-    free(tags);
-    free(processes);
-    return *threads != NULL;
+    for (QueryKey key = QUERY_KEY_PROCESS; key <= QUERY_LAST_LABEL; key++) {
+        const char *list = key == QUERY_KEY_PROCESS  ? filter->process
+                           : key == QUERY_KEY_THREAD ? filter->thread
+                                                     : filter->labels[key];
+        if (list && !narrow(catalog, filter, key, list, threads, error)) {
+            free(*threads);
+            *threads = NULL;
+            return false;
+        }
+    }
+    return true;
 }

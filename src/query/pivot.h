@@ -65,7 +65,7 @@ typedef struct {
     const Map *wanted; // ids that get one in any case
 } PivotLimit;
 
-// For a node that can expand, once. Nodes may move.
+// For a node that can expand. One that has its children keeps them. Nodes may move.
 void pivot_expand(Pivot *pivot, uint32_t node, PivotLimit limit);
 void pivot_sum(Pivot *pivot);
 

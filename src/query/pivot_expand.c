@@ -188,6 +188,8 @@ static void hand_out(Pivot *pivot, const PivotNode *node, const uint32_t *childr
 }
 
 void pivot_expand(Pivot *pivot, uint32_t node, PivotLimit limit) {
+    if (pivot->nodes.items[node].child_count > 0)
+        return;
     Splitter splitter = {.pivot = pivot};
     split(&splitter, &pivot->nodes.items[node]);
     uint32_t *children = add_children(&splitter, node, limit);

@@ -2,6 +2,7 @@
 
 #include "query/history.h"
 #include "query/runtime_kept.h"
+#include "query/spans.h"
 #include "query/stack_match.h"
 
 bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what, Error *error) {
@@ -14,6 +15,11 @@ bool query_require(const TapeCatalog *catalog, uint32_t needs, const char *what,
 
 bool query_require_column(const TapeCatalog *catalog, const Query *query, QueryColumn column,
                           Error *error) {
+    TapeTable table = query->filter.table;
+    if (!query_table_has_column(table, column))
+        return error_set(error, "%ss have no column '%s'. Sort by size or count%s.",
+                         query_table_noun(table), query_column_name(column),
+                         query_table_has_column(table, QUERY_LATENCY) ? ", or by latency" : "");
     if (column == QUERY_SHORT_LIVED)
         return query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error) &&
                history_require(catalog, "short-lived blocks", error);
@@ -40,21 +46,17 @@ bool query_select_table(Tape *tape, const Query *query, Error *error) {
     const TapeCatalog *catalog = tape_catalog(tape);
     TapeTable table = query->filter.table;
     tape_select(tape, table);
-    if (catalog->settings.tables >> table & 1)
-        return true;
-    if (catalog->origin)
-        return error_set(error, "%s has no %s table. Record the program with 'heaptape record'.",
-                         catalog->origin, query_table_name(table));
-    return error_set(error, "this tape has no %s table: it was recorded with --no-%s.%s",
-                     query_table_name(table), query_table_name(table),
-                     table == TAPE_HEAP ? " For its mappings, add --table vm." : "");
+    return query_table_require(catalog, table, error) &&
+           (!tape_table_has_spans(table) ||
+            history_require(catalog, "samples, waits and calls", error));
 }
 
 static bool can_answer(const TapeCatalog *catalog, const Query *query, Error *error) {
     const QueryFilter *filter = &query->filter;
     bool threads = filter->thread || query_has_key(&query->keys, QUERY_KEY_THREAD);
     bool lifetimes = filter->lifetime.given || query_has_key(&query->keys, QUERY_KEY_LIFETIME);
-    return (!threads || query_require(catalog, TAPE_LACKS_THREADS, "threads", error)) &&
+    return query_table_accepts(query, error) &&
+           (!threads || query_require(catalog, TAPE_LACKS_THREADS, "threads", error)) &&
            (!lifetimes || query_require(catalog, TAPE_LACKS_LIFETIMES, "lifetimes", error)) &&
            query_require_column(catalog, query, query->sort, error);
 }
@@ -96,8 +98,12 @@ static bool count_blocks(Tape *tape, const Query *query, QueryResult *result, Er
         if (!selection_prepare(&result->selection, tape, query, &share, error))
             return false;
         Progress progress = progress_part(&query->progress, share, 1);
-        tally_run(&result->tally, tape, query, &result->selection, &result->sites, &progress);
-        if (tape_batch_count(tape) == batches)
+        bool sound = true;
+        if (tape_table_has_spans(result->table))
+            sound = spans_tally(&result->tally, tape, query, &result->selection);
+        else
+            tally_run(&result->tally, tape, query, &result->selection, &result->sites, &progress);
+        if (sound && tape_batch_count(tape) == batches)
             return true;
         tally_free(&result->tally);
         selection_free(&result->selection);
@@ -113,7 +119,7 @@ bool query_run(Tape *tape, const Query *query, QueryResult *result, Error *error
         result->sites = *query->known_sites;
         result->sites.is_borrowed = true;
     } else {
-        sites_find(&result->sites, catalog, &query->wrappers);
+        sites_find(&result->sites, catalog, result->table, &query->wrappers);
     }
     if (!count_blocks(tape, query, result, error)) {
         sites_free(&result->sites);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "query/grouping.h"
+#include "query/tables.h"
 
 typedef struct {
     const TapeCatalog *catalog; // the tape's, which must stay open
@@ -27,6 +28,11 @@ void query_result_free(QueryResult *result);
 // The mean bytes between samples, if the figures are estimates; otherwise 0.
 static inline uint64_t query_sample_interval(const QueryResult *result) {
     return result->table == TAPE_HEAP ? result->catalog->settings.sample_interval : 0;
+}
+
+// As tape_catalog_next_warning, for the result's table.
+static inline const TapeWarning *query_next_warning(const QueryResult *result, size_t *index) {
+    return tape_catalog_next_warning(result->catalog, result->table, index);
 }
 
 // Takes the leaks that match out of the columns of leaks, and returns the figures of those columns

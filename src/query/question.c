@@ -4,14 +4,15 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const key_names[QUERY_KEY_COUNT] = {"type",  "process", "thread",   "heap",
-                                                       "tag",   "module",  "function", "line",
-                                                       "stack", "size",    "lifetime"};
+static const char *const key_names[QUERY_KEY_COUNT] = {
+    "type",     "process", "thread", "heap", "tag",      "reason",      "lock",
+    "waker",    "call",    "file",   "peer", "device",   "event",       "module",
+    "function", "line",    "stack",  "size", "lifetime", "waker_stack", "on_cpu"};
 static const char *const column_names[QUERY_COLUMN_COUNT] = {
     "count",        "size",        "impact", "peak",         "leaked",
-    "leaked_count", "short_lived", "growth", "runtime_kept", "runtime_kept_count"};
+    "leaked_count", "short_lived", "growth", "runtime_kept", "runtime_kept_count",
+    "latency"};
 static const char *const type_names[QUERY_TYPE_COUNT] = {"AOFO", "AIFO", "AOFI", "AIFI"};
-static const char *const table_names[TAPE_TABLES] = {"heap", "vm"};
 
 void query_init(Query *query) {
     *query = (Query){.sort = QUERY_SIZE};
@@ -19,10 +20,11 @@ void query_init(Query *query) {
 
 void query_free(Query *query) {
     QueryFilter *filter = &query->filter;
-    char *texts[] = {filter->from,   filter->to,   filter->at, filter->process,
-                     filter->thread, filter->heap, filter->tag};
+    char *texts[] = {filter->from, filter->to, filter->at, filter->process, filter->thread};
     for (size_t index = 0; index < COUNT_OF(texts); index++)
         free(texts[index]);
+    for (QueryKey key = QUERY_FIRST_LABEL; key <= QUERY_LAST_LABEL; key++)
+        free(filter->labels[key]);
     pattern_free(filter->stack);
     pattern_free(filter->focus);
     suppressions_free(&filter->suppressions);
@@ -47,10 +49,6 @@ const char *query_type_name(QueryType type) {
     return type_names[type];
 }
 
-const char *query_table_name(TapeTable table) {
-    return table_names[table];
-}
-
 int query_find_name(const char *const *names, int count, const char *text, size_t length,
                     const char *kind, Error *error) {
     for (int index = 0; index < count; index++)
@@ -68,14 +66,6 @@ int query_find_name(const char *const *names, int count, const char *text, size_
 bool query_parse_key(const char *text, size_t length, QueryKey *key, Error *error) {
     int index = query_find_name(key_names, QUERY_KEY_COUNT, text, length, "key to group by", error);
     *key = (QueryKey)MAX_OF(index, 0);
-    return index >= 0;
-}
-
-bool query_parse_table(const char *text, TapeTable *table, Error *error) {
-    int index = query_find_name(table_names, TAPE_TABLES, text, strlen(text),
-                                "table that this version records", error);
-    if (index >= 0)
-        *table = (TapeTable)index;
     return index >= 0;
 }
 

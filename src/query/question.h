@@ -1,11 +1,12 @@
-// What can be asked of a tape: which blocks, grouped how, in which order.
+// What can be asked of a tape: which blocks, grouped how, in which order. What this folder says of
+// blocks holds for spans too, unless it names them apart.
 #pragma once
 
 #include "base/memory.h"
 #include "base/progress.h"
 #include "query/pattern.h"
 #include "query/suppressions.h"
-#include "tape/event.h"
+#include "tape/span.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -16,13 +17,26 @@ typedef enum {
     QUERY_KEY_THREAD,
     QUERY_KEY_HEAP,
     QUERY_KEY_TAG,
+    QUERY_KEY_REASON,
+    QUERY_KEY_LOCK,
+    QUERY_KEY_WAKER,
+    QUERY_KEY_CALL,
+    QUERY_KEY_FILE,
+    QUERY_KEY_PEER,
+    QUERY_KEY_DEVICE,
+    QUERY_KEY_EVENT,
     QUERY_KEY_MODULE,
     QUERY_KEY_FUNCTION,
     QUERY_KEY_LINE,
     QUERY_KEY_STACK,
     QUERY_KEY_SIZE,
     QUERY_KEY_LIFETIME,
-    QUERY_KEY_COUNT
+    QUERY_KEY_WAKER_STACK,
+    QUERY_KEY_ON_CPU, // the time for which a thread had run before it waited
+    QUERY_KEY_COUNT,
+    // These are texts that a lane has.
+    QUERY_FIRST_LABEL = QUERY_KEY_HEAP,
+    QUERY_LAST_LABEL = QUERY_KEY_EVENT
 } QueryKey;
 
 typedef struct {
@@ -52,6 +66,7 @@ typedef enum {
     QUERY_GROWTH,       // bytes a second, where live bytes keep rising: see growth.h
     QUERY_RUNTIME,      // of the leaked bytes, those that a runtime keeps: see runtime_kept.h
     QUERY_RUNTIME_COUNT,
+    QUERY_LATENCY, // nanoseconds that calls took
     QUERY_COLUMN_COUNT
 } QueryColumn;
 
@@ -75,7 +90,8 @@ typedef struct {
     Pattern *stack;
     Pattern *focus; // as `stack`, but sees only functions
     QueryRange size, lifetime;
-    char *process, *thread, *heap, *tag; // ids or names, with commas between them
+    char *process, *thread;             // ids or names, with commas between them
+    char *labels[QUERY_LAST_LABEL + 1]; // by QueryKey: names, in the same way
     bool owners_may_be_absent; // one that the tape lacks then selects nothing, and is no error
     Suppressions suppressions;
 } QueryFilter;
@@ -126,17 +142,25 @@ bool query_set(Query *query, const char *option, const char *value, Error *error
 const char *query_key_name(QueryKey key);
 const char *query_column_name(QueryColumn column);
 const char *query_type_name(QueryType type);
-const char *query_table_name(TapeTable table);
 
 // Returns the index of `text` among the names, ignoring case, or else -1 and a message.
 int query_find_name(const char *const *names, int count, const char *text, size_t length,
                     const char *kind, Error *error);
 bool query_parse_key(const char *text, size_t length, QueryKey *key, Error *error);
-bool query_parse_table(const char *text, TapeTable *table, Error *error);
 bool query_parse_column(const char *text, QueryColumn *column, Error *error);
 bool query_parse_type(const char *text, size_t length, QueryType *type, Error *error);
 
 bool query_has_key(const QueryKeys *keys, QueryKey key);
+
+// Whether all blocks of a lane have one value of the key.
+static inline bool query_key_is_of_lane(QueryKey key) {
+    return (key >= QUERY_KEY_PROCESS && key <= QUERY_LAST_LABEL) || key == QUERY_KEY_WAKER_STACK;
+}
+
+// Whether the key's values are classes: see query_class_of.
+static inline bool query_key_is_range(QueryKey key) {
+    return key == QUERY_KEY_SIZE || key == QUERY_KEY_LIFETIME || key == QUERY_KEY_ON_CPU;
+}
 
 static inline void query_figures_add(QueryFigures *sum, const QueryFigures *part) {
     for (size_t column = 0; column < QUERY_COLUMN_COUNT; column++)

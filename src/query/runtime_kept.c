@@ -48,25 +48,18 @@ static const char *const keeping_functions[] = {
     "res_init", "res_ninit"};
 // clang-format on
 
-static bool begins_with_any(const char *text, const char *const *prefixes, size_t count) {
-    for (size_t index = 0; index < count; index++)
-        if (strncmp(text, prefixes[index], strlen(prefixes[index])) == 0)
-            return true;
-    return false;
-}
-
 static bool keeps(const char *function) {
     function += strspn(function, "_");
     if (strncmp(function, "GI_", 3) == 0)
         function += 2 + strspn(function + 2, "_");
-    return begins_with_any(function, keeping_functions, COUNT_OF(keeping_functions));
+    return text_begins_with_any(function, keeping_functions, COUNT_OF(keeping_functions), strncmp);
 }
 
 // What these allocate belongs to an object of the program's, whichever function calls them.
 static bool serves_program(const char *function) {
     static const char *const names[] = {"std::basic_string", "std::__cxx11::basic_string",
                                         "std::__1::basic_string"};
-    return begins_with_any(function, names, COUNT_OF(names));
+    return text_begins_with_any(function, names, COUNT_OF(names), strncmp);
 }
 
 // Every thread starts in the module that holds the loader, so only names tell the loader's work.
@@ -93,7 +86,8 @@ static uint8_t judge(const TapeCatalog *catalog, const TapeFrame *frame) {
     if (*path != '/' && strchr(path, '\\'))
         return judge_on_windows(catalog, frame, path);
     const char *module = text_base_name(path);
-    bool runtime = begins_with_any(module, runtime_modules, COUNT_OF(runtime_modules));
+    bool runtime =
+        text_begins_with_any(module, runtime_modules, COUNT_OF(runtime_modules), strncmp);
     for (uint32_t index = 0; index < frame->symbol_count; index++) {
         const char *function = catalog->symbols.items[frame->first_symbol + index].function;
         if (function && serves_program(function))

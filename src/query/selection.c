@@ -203,11 +203,15 @@ bool selection_prepare(Selection *selection, Tape *tape, const Query *query, dou
         selection_free(selection);
         return false;
     }
+    *share = 0;
+    find_copies(selection, tape_catalog(tape));
+    if (tape_table_has_spans(filter->table)) // whose fates are known at once
+        return true;
     selection->by_fate = filter->types || filter->leaked || filter->at || filter->lifetime.given ||
                          selection->suppressed;
-    find_copies(selection, tape_catalog(tape));
     find_endless(selection);
-    *share = selection->by_fate ? find_fates(selection, tape, &query->progress) : 0;
+    if (selection->by_fate)
+        *share = find_fates(selection, tape, &query->progress);
     return true;
 }
 

@@ -1,6 +1,6 @@
 // Turns options, as users write them, into a query.
 #include "base/units.h"
-#include "query/question.h"
+#include "query/tables.h"
 
 #include <string.h>
 
@@ -103,12 +103,15 @@ static bool add_wrapper(Query *query, const char *value, Error *error) {
 }
 
 // clang-format off
-enum { TABLE, FROM, TO, AT, TYPE, LEAKED, STACK, FOCUS, SIZE, LIFETIME, PROCESS, THREAD, HEAP,
-       TAG, SUPPRESSIONS, WRAPPER, GROUP_BY, SORT };
+enum { TABLE, FROM, TO, AT, TYPE, LEAKED, STACK, FOCUS, SIZE, LIFETIME, PROCESS, THREAD,
+       SUPPRESSIONS, WRAPPER, GROUP_BY, SORT, FIRST_LABEL };
 static const char *const options[] = {
     "table", "from", "to", "at", "type", "leaked", "stack", "focus", "size", "lifetime", "process",
-    "thread", "heap", "tag", "suppressions", "wrapper", "group-by", "sort"};
+    "thread", "suppressions", "wrapper", "group-by", "sort",
+    "heap", "tag", "reason", "lock", "waker", "call", "file", "peer", "device", "event"};
 // clang-format on
+_Static_assert(COUNT_OF(options) - FIRST_LABEL == QUERY_LAST_LABEL + 1 - QUERY_FIRST_LABEL,
+               "an option for each label");
 
 static bool apply(Query *query, int index, const char *value, Error *error) {
     QueryFilter *filter = &query->filter;
@@ -142,18 +145,17 @@ static bool apply(Query *query, int index, const char *value, Error *error) {
         return add_to_list(&filter->process, option, value, error);
     case THREAD:
         return add_to_list(&filter->thread, option, value, error);
-    case HEAP:
-        return add_to_list(&filter->heap, option, value, error);
-    case TAG:
-        return add_to_list(&filter->tag, option, value, error);
     case SUPPRESSIONS:
         return suppressions_load(&filter->suppressions, value, error);
     case WRAPPER:
         return add_wrapper(query, value, error);
     case GROUP_BY:
         return add_keys(&query->keys, value, error);
-    default:
+    case SORT:
         return set_sort(query, value, error);
+    default:
+        return add_to_list(&filter->labels[QUERY_FIRST_LABEL + index - FIRST_LABEL], option, value,
+                           error);
     }
 }
 

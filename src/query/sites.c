@@ -2,6 +2,8 @@
 
 #include "query/wrappers.h"
 
+#include <string.h>
+
 // How many calls deep an allocator's unlisted helpers may go. An allocator can also run a garbage
 // collector, and through it any code at all.
 enum {
@@ -76,6 +78,19 @@ static void judge_names(Finder *finder) {
                             : function_role(finder, symbol->function);
             finder->roles[frame->first_symbol + inner] = (uint8_t)role;
             finder->suspect_frames[index] |= role == ROLE_SUSPECT;
+        }
+    }
+}
+
+static void judge_running_code(Finder *finder) {
+    const TapeCatalog *catalog = finder->catalog;
+    for (size_t index = TAPE_FIRST_FRAME; index < catalog->frames.count; index++) {
+        const TapeFrame *frame = &catalog->frames.items[index];
+        for (uint32_t inner = 0; inner < frame->symbol_count; inner++) {
+            const char *function = catalog->symbols.items[frame->first_symbol + inner].function;
+            bool is_passed =
+                inner + 1 < frame->symbol_count || (function && is_named_wrapper(finder, function));
+            finder->roles[frame->first_symbol + inner] = is_passed ? ROLE_LIBRARY : ROLE_OWN;
         }
     }
 }
@@ -158,7 +173,30 @@ static void place_sites(const Finder *finder, StackPosition *sites) {
     free(helpers_left);
 }
 
-void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappers) {
+// How much a frame says about a wait or a request that has no call of the program's own.
+static unsigned telling_rank(const TapeCatalog *catalog, uint32_t stack) {
+    if (!stack_has_call(catalog, (StackPosition){stack, 0}))
+        return 0;
+    const char *module = stack_call(catalog, (StackPosition){stack, 0}).module;
+    if (module && strcmp(module, TAPE_KERNEL_MODULE) == 0)
+        return 1;
+    return module && strncmp(module, "libc.so", strlen("libc.so")) == 0 ? 2 : 3;
+}
+
+// The innermost call of every wait is the kernel's scheduler.
+static void place_fallbacks(const TapeCatalog *catalog, StackPosition *sites) {
+    for (uint32_t stack = 1; stack < catalog->stacks.count; stack++) {
+        if (sites[stack].stack != 0 || !stack_has_call(catalog, (StackPosition){stack, 0}))
+            continue;
+        StackPosition outer = sites[catalog->stacks.items[stack].parent];
+        sites[stack] = telling_rank(catalog, stack) >= telling_rank(catalog, outer.stack)
+                           ? (StackPosition){stack, 0}
+                           : outer;
+    }
+}
+
+void sites_find(Sites *sites, const TapeCatalog *catalog, TapeTable table,
+                const Patterns *wrappers) {
     sites->is_borrowed = false;
     sites->innermost_own = memory_zeroed(catalog->stacks.count, sizeof *sites->innermost_own);
     sites->roles = memory_zeroed(catalog->symbols.count, 1);
@@ -167,9 +205,15 @@ void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappe
                      .roles = sites->roles,
                      .library_modules = memory_zeroed(catalog->modules.count, sizeof(bool)),
                      .suspect_frames = memory_zeroed(catalog->frames.count, sizeof(bool))};
-    judge_names(&finder);
-    judge_suspects(&finder);
+    if (table == TAPE_CPU) {
+        judge_running_code(&finder);
+    } else {
+        judge_names(&finder);
+        judge_suspects(&finder);
+    }
     place_sites(&finder, sites->innermost_own);
+    if (table == TAPE_BLOCKED || table == TAPE_DISK || table == TAPE_TRACE)
+        place_fallbacks(catalog, sites->innermost_own);
     free(finder.library_modules);
     free(finder.suspect_frames);
     free(finder.suspects.items);

@@ -3,6 +3,9 @@
 // Names settle most calls (see wrappers.h). Two rules cover allocators that no list knows:
 //   - a suspect function is an allocator if SITES_MANY_CALLERS different functions call it;
 //   - a suspect or nameless function just inside an allocator of its module is part of it.
+//
+// The site of a CPU sample is the function that was running, whoever wrote it, and not one that was
+// inlined into that.
 #pragma once
 
 #include "query/question.h"
@@ -20,7 +23,8 @@ typedef struct Sites {
 
 // Takes time in proportion to the catalog's distinct names and stack nodes.
 // A function that matches one of `wrappers` is an allocator, whatever its name suggests.
-void sites_find(Sites *sites, const TapeCatalog *catalog, const Patterns *wrappers);
+void sites_find(Sites *sites, const TapeCatalog *catalog, TapeTable table,
+                const Patterns *wrappers);
 void sites_free(Sites *sites);
 
 // False for a stack that lies wholly in allocators and runtimes.

@@ -1,5 +1,7 @@
 #include "query/strata.h"
 
+#include "query/spans.h"
+
 #include <string.h>
 
 enum {
@@ -164,6 +166,30 @@ static void visit(void *context, const TapeBatch *batch) {
         take_totals(context, batch);
 }
 
+typedef struct {
+    Pass *pass;
+    double *rates; // by step, and then by layer
+} SpanPass;
+
+static void take_span(void *context, const QuerySpan *selected) {
+    const SpanPass *spans = context;
+    Pass *pass = spans->pass;
+    const TapeSpan *span = selected->span;
+    spans_spread(&pass->line, pass->result->table, span, spans->rates + pass->layers[span->stack],
+                 STRATA_LAYERS);
+    pass->steps[spans_step(&pass->line, span->end)].allocations++;
+}
+
+static void take_spans(Pass *pass, Tape *tape, const Progress *progress) {
+    size_t count = pass->line.steps * STRATA_LAYERS;
+    SpanPass spans = {pass, memory_zeroed(count, sizeof *spans.rates)};
+    spans_walk(tape, pass->selection, progress, take_span, &spans);
+    for (size_t index = 0; index < count; index++)
+        pass->steps[index / STRATA_LAYERS].live[index % STRATA_LAYERS] =
+            (uint64_t)MIN_OF(spans.rates[index] + 0.5, 0x1p56);
+    free(spans.rates);
+}
+
 StrataStep *strata_find(Tape *tape, const QueryResult *result, const uint8_t *layers,
                         const Progress *progress) {
     const Window *window = &result->tally.window;
@@ -173,9 +199,13 @@ StrataStep *strata_find(Tape *tape, const QueryResult *result, const uint8_t *la
                  .layers = layers,
                  .steps = memory_zeroed(steps, sizeof(StrataStep))};
     timeline_init(&pass.line, window->from.time, window->to.time, steps);
-    choose_decoded(&pass, tape);
-    tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});
-    advance(&pass, TAPE_NEVER);
+    if (tape_table_has_spans(result->table)) {
+        take_spans(&pass, tape, progress);
+    } else {
+        choose_decoded(&pass, tape);
+        tape_scan(tape, &(TapeScan){choose_detail, visit, &pass, *progress});
+        advance(&pass, TAPE_NEVER);
+    }
     timeline_free(&pass.line);
     map_free(&pass.decoded);
     return pass.steps;

@@ -3,6 +3,8 @@
 // Each step shows the layers as they were at one moment: the highest that the pass has seen in it,
 // or else the last before it. On a large tape it sees only the ends of most chunks, and shares out
 // their allocations evenly. It always sees the peak.
+//
+// For spans, a layer is their size in each second, and a span is "allocated" at its end.
 #pragma once
 
 #include "query/query.h"

@@ -53,19 +53,11 @@ static const char *const keeping_functions[] = {
     "mingw_TLScallback", "SetConsoleCtrlHandler", "GOMP_parallel", "vcomp_fork"};
 // clang-format on
 
-static bool begins_with_any(const char *text, const char *const *prefixes, size_t count,
-                            int (*compare)(const char *, const char *, size_t)) {
-    for (size_t index = 0; index < count; index++)
-        if (compare(text, prefixes[index], strlen(prefixes[index])) == 0)
-            return true;
-    return false;
-}
-
 bool windows_kept_is_runtime_module(const char *path) {
-    return begins_with_any(text_base_name(path), runtime_modules, COUNT_OF(runtime_modules),
-                           strncasecmp) ||
+    return text_begins_with_any(text_base_name(path), runtime_modules, COUNT_OF(runtime_modules),
+                                strncasecmp) ||
            (*path &&
-            begins_with_any(path + 1, system_folders, COUNT_OF(system_folders), strncasecmp));
+            text_begins_with_any(path + 1, system_folders, COUNT_OF(system_folders), strncasecmp));
 }
 
 bool windows_kept_is_linked_runtime(const TapeSymbol *symbol) {
@@ -74,11 +66,11 @@ bool windows_kept_is_linked_runtime(const TapeSymbol *symbol) {
             return true;
     const char *function = symbol->function;
     return function && *function == '_' &&
-           begins_with_any(function + strspn(function, "_"), linked_functions,
-                           COUNT_OF(linked_functions), strncmp);
+           text_begins_with_any(function + strspn(function, "_"), linked_functions,
+                                COUNT_OF(linked_functions), strncmp);
 }
 
 bool windows_kept_by(const char *function) {
-    return begins_with_any(function + strspn(function, "_"), keeping_functions,
-                           COUNT_OF(keeping_functions), strncmp);
+    return text_begins_with_any(function + strspn(function, "_"), keeping_functions,
+                                COUNT_OF(keeping_functions), strncmp);
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "query/short_name.h"
+#include "tape/catalog.h"
 
 #include <string.h>
 
@@ -68,7 +69,8 @@ static const char library_modules[] =
     "libstdc++*|libc++*|libjemalloc*|libtcmalloc*|libmimalloc*|"
     "ntdll.dll|kernel32.dll|kernelbase.dll|ucrtbase*|msvcrt.dll|msvcr7*|msvcr8*|msvcr9*|msvcr1*|"
     "msvcp*|vcruntime1*|concrt1*|libwinpthread*|combase.dll|ole32.dll|oleaut32.dll|mimalloc*|"
-    "jemalloc*|wow64*|";
+    "jemalloc*|wow64*|ws2_32.dll|mswsock.dll|libheaptape-agent.so|" TAPE_VDSO_MODULE
+    "|" TAPE_KERNEL_MODULE "|";
 
 // In lower case, and with forward slashes.
 static const char system_folders[] =

@@ -18,6 +18,8 @@ static void read_both(Clock *clock, const Arena *arena) {
 void clock_start(Clock *clock, const Arena *arena) {
     *clock = (Clock){.origin = arena_nanoseconds(arena)};
     read_both(clock, arena);
+    clock->first_stamp = clock->end_stamp;
+    clock->first_nanoseconds = clock->end_nanoseconds;
 }
 
 void clock_advance(Clock *clock, const Arena *arena) {
@@ -31,4 +33,14 @@ void clock_advance(Clock *clock, const Arena *arena) {
         clock->end_stamp > clock->start_stamp ? clock->end_stamp - clock->start_stamp : 1;
     __uint128_t span = (__uint128_t)(clock->end_nanoseconds - start) << CLOCK_FRACTION_BITS;
     clock->rate = (uint64_t)(span / 1000 / units);
+    clock->period = (UINT64_C(1) << CLOCK_FRACTION_BITS) / MAX_OF(clock->rate, 1);
+    clock->tick = 0;
+    if (clock->end_stamp > clock->first_stamp)
+        clock->mean_rate = (double)(clock->end_nanoseconds - clock->first_nanoseconds) /
+                           (double)(clock->end_stamp - clock->first_stamp);
+}
+
+uint64_t clock_nanoseconds_between(const Clock *clock, uint64_t from, uint64_t to) {
+    double length = to > from ? (double)(to - from) * clock->mean_rate : 0;
+    return length < (double)clock->end_nanoseconds ? (uint64_t)length : clock->end_nanoseconds;
 }

@@ -1,22 +1,30 @@
+#include "record/crashes/crashes.h"
+#include "record/io.h"
 #include "record/ledger.h"
+#include "record/spans.h"
 #include "tape/sink.h"
 
 enum {
-    FLUSH_INTERVAL = 400000, // microseconds; symbols reach the tape one flush after their frames
-    MOST_WARNINGS_SAID = 10
+    FLUSH_INTERVAL = 400000 // microseconds; symbols reach the tape one flush after their frames
 };
 
-static void announce_settings(const Collector *collector) {
+void collector_add_tables(Collector *collector, uint32_t tables) {
+    const RecordOptions *options = collector->options;
+    TapeSettings settings = {.tables = record_options_tables(options) | tables,
+                             .sample_interval = options->sample_interval,
+                             .extent = options->live ? TAPE_LIVE : TAPE_WHOLE};
+    tape_writer_set_settings(collector->writer, &settings);
+    collector_flush(collector);
+}
+
+static void announce_settings(Collector *collector) {
     const RecordOptions *options = collector->options;
     WireHeader *header = collector->header;
     header->follow_children = options->follow_children;
     header->verify_stacks = options->verify_stacks;
     header->record_mappings = !options->no_vm;
     header->sample_interval = options->no_heap ? WIRE_NO_HEAP : options->sample_interval;
-    TapeSettings settings = {.tables = !options->no_heap << TAPE_HEAP | !options->no_vm << TAPE_VM,
-                             .sample_interval = options->sample_interval,
-                             .extent = options->live ? TAPE_LIVE : TAPE_WHOLE};
-    tape_writer_set_settings(collector->writer, &settings);
+    collector_add_tables(collector, 0);
 }
 
 Collector *collector_open(Arena *arena, const RecordOptions *options, const Output *output,
@@ -34,6 +42,7 @@ Collector *collector_open(Arena *arena, const RecordOptions *options, const Outp
     collector->arena = arena;
     collector->header = arena_header(arena);
     collector->options = options;
+    collector->output = output;
     collector->history = !options->live;
     collector->started = started;
     collector->writer = writer;
@@ -47,11 +56,15 @@ Collector *collector_open(Arena *arena, const RecordOptions *options, const Outp
     stacks_init(&collector->stacks);
     collector->next_flush = FLUSH_INTERVAL;
     collector->rounding = started * 0x9e3779b97f4a7c15U;
-    if (!saves_open(collector, output, observer, error)) {
+    if (!saves_open(collector, output, observer, error) ||
+        !crashes_open(collector, output, observer, error)) {
         collector_close(collector, NULL, &(Error){{0}});
         return NULL;
     }
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
+        collector->ledgers[table].events = tape_writer_events(writer, table);
     announce_settings(collector);
+    io_open(collector);
     surveys_open(collector);
     clock_start(&collector->clock, arena);
     return collector;
@@ -86,6 +99,8 @@ static void end_the_dead(Collector *collector) {
 }
 
 void collector_flush(Collector *collector) {
+    if (generated_read(&collector->modules.generated, collector->symbolizer, collector->clock.time))
+        stacks_forget_all(&collector->stacks);
     tape_writer_flush(collector->writer, collector->clock.time);
     tape_sink_put(tape_writer_sink(collector->writer), symbolizer_take(collector->symbolizer));
     collector->next_flush = MAX_OF(collector->clock.time + FLUSH_INTERVAL, collector->next_level);
@@ -94,9 +109,9 @@ void collector_flush(Collector *collector) {
 // Before the round's snapshots are taken, so that they have the warnings too.
 static void note_losses(Collector *collector) {
     if (collector->header->state != WIRE_RECORDING)
-        warnings_add(&collector->warnings,
-                     "Recording ended early: heaptape was stopped or held up for seconds, and "
-                     "the program went on without it.");
+        warnings_add_for(&collector->warnings, 0,
+                         "Recording ended early: heaptape was stopped or held up for seconds, and "
+                         "the program went on without it.");
     uint32_t losses = collector->header->losses;
     if (losses != collector->losses)
         warnings_add_losses(&collector->warnings, losses);
@@ -118,11 +133,13 @@ bool collector_round(Collector *collector) {
     collector->clock.time = MAX_OF(collector->clock.time, collector->clock.end_time);
     ledger_end_round(collector);
 
+    crashes_follow(collector, false);
     modules_close_idle(&collector->modules, collector->clock.time);
     symbolizer_submit(collector->symbolizer);
     collector->header->symbolizing = symbolizer_is_busy(collector->symbolizer);
     expectations_review(collector, false);
     note_losses(collector);
+    io_follow(collector);
     residents_follow(collector);
     machine_follow(collector);
     surveys_collect(collector);
@@ -155,7 +172,7 @@ const RecordTotals *collector_totals(Collector *collector) {
                              ? saves_ring_size(collector)
                              : tape_sink_size(tape_writer_sink(collector->writer));
     totals->processes = (uint32_t)collector->processes.count;
-    totals->complete = collector->warnings.texts.texts.count == 0;
+    totals->complete = !collector->warnings.has_gap;
     return totals;
 }
 
@@ -176,10 +193,13 @@ void collector_stop(Collector *collector) {
     WireHeader *header = collector->header;
     if (header->state != WIRE_RECORDING)
         collector_round(collector);
+    crashes_follow(collector, true);
     header->state = WIRE_STOPPED;
     collector->totals.stacks_verified = header->stacks_verified;
     collector->totals.stacks_different = header->stacks_different;
     expectations_review(collector, true);
+    symbolizer_submit(collector->symbolizer);
+    io_stop(collector);
     machine_settle(collector);
     saves_stop(collector);
     surveys_stop(collector);
@@ -197,17 +217,9 @@ bool collector_await_symbols(Collector *collector, uint64_t *frames_done, uint64
     return done || tape_sink_failed(sink);
 }
 
-static void say_warnings(const Warnings *warnings, const RecordObserver *observer) {
-    size_t count = warnings->texts.texts.count;
-    for (size_t index = 0; index < MIN_OF(count, MOST_WARNINGS_SAID); index++)
-        observer->say(warnings->texts.texts.items[index]);
-    if (count > MOST_WARNINGS_SAID)
-        observer->say("The report lists more warnings.");
-}
-
 bool collector_close(Collector *collector, const RecordObserver *observer, Error *error) {
     if (observer)
-        say_warnings(&collector->warnings, observer);
+        warnings_say(&collector->warnings, observer->say);
     bool sound = saves_finish(collector, error);
     sound &= tape_writer_close(collector->writer, collector->clock.time, error);
     saves_free(collector->saves);
@@ -215,9 +227,13 @@ bool collector_close(Collector *collector, const RecordObserver *observer, Error
     for (size_t index = 0; index < collector->rings.count; index++)
         if (collector->rings.items[index])
             reader_free(collector->rings.items[index]);
+    io_free(collector->io);
+    crashes_free(collector);
     surveys_free(collector);
+    generated_free_all(&collector->modules.generated);
     processes_free(collector);
     ledger_free(collector);
+    spans_free(&collector->spans);
     map_free(&collector->lane_variants);
     stacks_free(&collector->stacks);
     modules_free(&collector->modules);

@@ -6,6 +6,14 @@
 #include "record/output.h"
 #include "tape/writer.h"
 
+// Bit 1 << TapeTable for each table that agents fill.
+#define RECORD_AGENT_TABLES (1U << TAPE_HEAP | 1U << TAPE_VM | 1U << TAPE_IO)
+
+// Otherwise they only bring marks, and a program that cannot have one is recorded all the same.
+static inline bool collector_needs_agents(const RecordOptions *options) {
+    return (record_options_tables(options) & RECORD_AGENT_TABLES) != 0 || options->dump_on_crash;
+}
+
 typedef struct Collector Collector;
 
 // Takes over the output's descriptor, and borrows the rest. Recording begins now.
@@ -17,6 +25,8 @@ void collector_expect(Collector *collector, uint32_t pid, const char *path);
 // Returns whether to expect the child.
 typedef bool SpawnHandler(void *context, uint32_t pid);
 void collector_on_spawn(Collector *collector, SpawnHandler *handle, void *context);
+// Says that the tape has these tables too, besides those of the options.
+void collector_add_tables(Collector *collector, uint32_t tables);
 // Notes a gap on the tape.
 void collector_warn(Collector *collector, const char *text);
 

@@ -12,7 +12,8 @@ typedef enum {
     CONTROL_FIND, // does nothing
     CONTROL_SNAPSHOT,
     CONTROL_SUMS, // a snapshot with one weighted block for each stack and lane
-    CONTROL_SAVE
+    CONTROL_SAVE,
+    CONTROL_PATH // of the tape, which must be a file that grows
 } ControlVerb;
 
 typedef struct {
@@ -30,10 +31,11 @@ typedef enum {
 
 typedef struct {
     uint32_t verdict;
-    uint64_t time;  // since recording began
-    uint64_t bytes; // live, in a file that was written
-    uint64_t pause; // for which that file held up the collector's rounds
-    Error text;     // why it failed, or the path of a file that the recording has named
+    bool is_about_recorder; // and not about one of its processes
+    uint64_t time;          // since recording began
+    uint64_t bytes;         // live, in a file that was written
+    uint64_t pause;         // for which that file held up the collector's rounds
+    Error text;             // why it failed, or the path of a file that the recording has named
 } ControlReply;
 
 // Finds the recording that has the process, and waits for its answer. A tape is written to `file`,

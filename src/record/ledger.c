@@ -41,13 +41,13 @@ static void release_block(void *context, const CensusBlock *block) {
 void ledger_release(Collector *collector, Process *process) {
     if (!collector->history)
         ARRAY_PUSH(collector->release_times, collector->clock.time);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         processes_drain_blocks(process, table, release_block, &(Ending){collector, table, 0});
     annotations_forget_process(process);
 }
 
 void ledger_end_round(Collector *collector) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         Ledger *ledger = &collector->ledgers[table];
         TapeLevel *level = &ledger->level;
         TapeSum sum = ledger->of_ended;
@@ -71,7 +71,7 @@ void ledger_end_round(Collector *collector) {
 }
 
 void ledger_write_levels(Collector *collector) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         Ledger *ledger = &collector->ledgers[table];
         TapeLevel *level = &ledger->level;
         if (level->count != ledger->written.count || level->live != ledger->written.live)
@@ -98,13 +98,14 @@ static void write_releases(Survivors *survivors, uint64_t before) {
          *next < collector->release_times.count && collector->release_times.items[*next] < before;
          ++*next) {
         Blocks *blocks = &survivors->waiting[*next];
-        for (const CensusBlock *block = blocks->items; block < blocks->items + blocks->count;
-             block++)
+        for (size_t index = 0; index < blocks->count; index++) {
+            const CensusBlock *block = &blocks->items[index];
             tape_writer_free(collector->writer, survivors->table,
                              &(TapeEvent){block->note, block->size,
                                           collector->release_times.items[*next], block->stack,
                                           block->thread, block->thread, TAPE_RELEASE, false},
                              block->address);
+        }
         free(blocks->items);
     }
 }
@@ -128,7 +129,7 @@ void ledger_write_survivors(Collector *collector) {
             "%s blocks that processes left behind when they ended are not on this tape: "
             "--live keeps the first %s of those. The blocks alive at the end are all here.",
             units_count(collector->lost_leftovers).text, units_count(MOST_LEFTOVERS).text);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         Census *census = &collector->ledgers[table].leftovers;
         for (size_t index = 0; index < collector->running.count; index++)
             processes_drain_blocks(collector->running.items[index], table, census_take, census);
@@ -143,7 +144,7 @@ void ledger_write_survivors(Collector *collector) {
 }
 
 void ledger_free(Collector *collector) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         census_free(&collector->ledgers[table].leftovers);
     free(collector->release_times.items);
 }

@@ -5,6 +5,11 @@
 
 #include "record/state.h"
 
+static ALWAYS_INLINE uint64_t ledger_next_note(const Collector *collector, bool history,
+                                               TapeTable table) {
+    return history ? 1 + collector->ledgers[table].events.encoder->next_block : 0;
+}
+
 // Sets the block's note.
 static ALWAYS_INLINE void ledger_allocate(Collector *collector, bool history, TapeTable table,
                                           Process *process, CensusBlock *block, uint32_t copies) {
@@ -13,7 +18,9 @@ static ALWAYS_INLINE void ledger_allocate(Collector *collector, bool history, Ta
                            .time = block->time,
                            .stack = block->stack,
                            .thread = block->thread};
-        block->note = 1 + tape_writer_allocate(collector->writer, table, &event, block->address);
+        block->note =
+            1 + event_encode_allocation(tape_events_with_room(collector->ledgers[table].events),
+                                        &event, block->address);
     }
     process->allocated[table].count += copies;
     process->allocated[table].bytes += block->size;
@@ -38,7 +45,8 @@ static ALWAYS_INLINE void ledger_end(Collector *collector, bool history, TapeTab
                        actor,
                        kind,
                        false};
-    tape_writer_free(collector->writer, table, &event, block->address);
+    event_encode_free(tape_events_with_room(collector->ledgers[table].events), &event,
+                      block->address);
     if (UNLIKELY(collector->options->ring_size != 0))
         tape_writer_note_birth(collector->writer, table, event.block, block->address, block->time);
 }

@@ -3,87 +3,125 @@
 #include "base/memory.h"
 #include "os/os.h"
 
+#include <string.h>
+
 enum {
-    SMALL_HOMES = 32,
-    FIRST_HOMES = 1024,
-    LARGE_HOMES = 1 << 16, // from here on a table fills a huge page
-    HUGE_HOMES = 1 << 20,
-    SLACK_STEP = 8,
-    SLOTS_PER_PULSE = 1 << 16
+    LINE = 64,
+    SMALL_BUCKETS = 2,
+    FIRST_BUCKETS = 256,
+    LARGE_BUCKETS = 1 << 13, // from here on the index is on huge pages
+    HUGE_BUCKETS = 1 << 18,
+    FIRST_SLOTS = 8,
+    FEW_SLOTS_LIMIT = 1 << 14, // beyond these, the first page gets its full size
+    SLOTS_PER_PULSE = 1 << 16,
+    LOOK_AHEAD = 16 // slots
 };
 
+_Static_assert(sizeof(LiveBucket) == LINE, "a bucket is a cache line");
+
 static LiveSlot *slot_at(const LiveTable *table, size_t index) {
-    return live_table_step(table->slots, table->numbered, index);
+    return live_table_slot(table, table->numbered, index);
 }
 
 static size_t bytes_of(const LiveTable *table, size_t slots) {
     return slots * (table->numbered ? sizeof(LiveSlot) : offsetof(LiveSlot, note));
 }
 
-// Short searches are worth more than memory until the table outgrows the processor's caches. A huge
-// one takes at most 46 bytes a block, and 38 without numbers.
-static void allocate(LiveTable *table, size_t homes) {
-    table->homes = homes;
-    table->slack += SLACK_STEP;
-    size_t size = bytes_of(table, homes + table->slack);
-    table->slots = homes < LARGE_HOMES ? memory_zeroed(size, 1) : os_table_allocate(size);
-    if (!table->slots)
+static void *allocate_on_huge_pages(size_t size) {
+    void *memory = os_table_allocate(size);
+    if (!memory)
         memory_exhausted();
-    table->last = slot_at(table, homes + table->slack - 1);
-    table->grow_at = homes < LARGE_HOMES  ? homes / 8
-                     : homes < HUGE_HOMES ? homes / 2
-                                          : homes / 100 * (table->numbered ? 84 : 80);
+    return memory;
+}
+
+static size_t index_size(const LiveTable *table) {
+    return (table->bucket_count * LINE + OS_TABLE_STEP - 1) / OS_TABLE_STEP * OS_TABLE_STEP;
+}
+
+// Buckets that seldom overflow are worth more than memory until the index outgrows the processor's
+// caches. A huge table takes at most 45 bytes a block, and 37 without numbers.
+static void allocate_index(LiveTable *table, size_t buckets) {
+    table->bucket_count = buckets;
+    table->index_memory = buckets < LARGE_BUCKETS ? memory_zeroed(buckets + 1, LINE)
+                                                  : allocate_on_huge_pages(index_size(table));
+    table->buckets =
+        (LiveBucket *)((char *)table->index_memory + (0 - (uintptr_t)table->index_memory) % LINE);
+    table->grow_at = buckets * LIVE_WAYS *
+                     (buckets < LARGE_BUCKETS  ? 40
+                      : buckets < HUGE_BUCKETS ? 65
+                                               : 75) /
+                     100;
+}
+
+static void free_index(LiveTable *table) {
+    if (table->bucket_count < LARGE_BUCKETS)
+        free(table->index_memory);
+    else
+        os_table_free(table->index_memory, index_size(table));
+    table->index_memory = table->buckets = NULL;
 }
 
 void live_table_init(LiveTable *table, bool numbered, bool small, _Atomic uint32_t *pulse) {
-    *table = (LiveTable){.numbered = numbered, .pulse = pulse};
-    allocate(table, small ? SMALL_HOMES : FIRST_HOMES);
+    *table = (LiveTable){.numbered = numbered, .pulse = pulse, .capacity = FIRST_SLOTS};
+    table->pages = (LiveSlot **)memory_zeroed(1, sizeof(void *));
+    table->pages[0] = memory_resize(NULL, bytes_of(table, FIRST_SLOTS), 1);
+    allocate_index(table, small ? SMALL_BUCKETS : FIRST_BUCKETS);
 }
 
-static void free_slots(const LiveTable *table) {
-    if (table->homes < LARGE_HOMES)
-        free(table->slots);
+static void free_page(LiveTable *table, size_t page) {
+    if (table->capacity < LIVE_PAGE_SLOTS)
+        free(table->pages[page]);
     else
-        os_table_free(table->slots, bytes_of(table, table->homes + table->slack));
+        os_table_free(table->pages[page], bytes_of(table, LIVE_PAGE_SLOTS));
+    table->pages[page] = NULL;
 }
 
 void live_table_free(LiveTable *table) {
-    free_slots(table);
+    free_index(table);
+    for (size_t page = 0; page * LIVE_PAGE_SLOTS < table->capacity; page++)
+        free_page(table, page);
+    free((void *)table->pages);
     map_free(&table->size_parts[0]);
     map_free(&table->size_parts[1]);
     *table = (LiveTable){0};
 }
 
-// Call it for each slot in order. Unless `released` is NULL, those before it are done with.
-static ALWAYS_INLINE void pass_slot(const LiveTable *table, size_t index, size_t *released) {
-    if (LIKELY(index % SLOTS_PER_PULSE != SLOTS_PER_PULSE - 1))
+void live_table_add_slots(LiveTable *table) {
+    if (table->capacity < FEW_SLOTS_LIMIT) {
+        table->capacity *= 2;
+        table->pages[0] = memory_resize(table->pages[0], bytes_of(table, table->capacity), 1);
         return;
-    ++*table->pulse;
-    for (; released && *released + OS_TABLE_STEP <= bytes_of(table, index);
-         *released += OS_TABLE_STEP)
-        os_table_release(table->slots, *released, OS_TABLE_STEP);
-}
-
-static ALWAYS_INLINE void move_all(LiveTable *table, const LiveTable *old, bool numbered) {
-    size_t released = 0;
-    for (size_t index = 0; index < old->homes + old->slack; index++) {
-        const LiveSlot *slot = live_table_step(old->slots, numbered, index);
-        pass_slot(old, index, &released);
-        if (slot->address != 0)
-            live_table_move(live_table_find(table, numbered, slot->address), slot, numbered);
     }
+    if (table->capacity > UINT32_MAX - LIVE_PAGE_SLOTS)
+        memory_exhausted();
+    size_t last = table->capacity / LIVE_PAGE_SLOTS;
+    LiveSlot *page = allocate_on_huge_pages(bytes_of(table, LIVE_PAGE_SLOTS));
+    if (last == 0) {
+        memcpy(page, table->pages[0], bytes_of(table, table->used));
+        free_page(table, 0);
+    }
+    table->pages = (LiveSlot **)memory_resize((void *)table->pages, last + 1, sizeof(void *));
+    table->pages[last] = page;
+    table->capacity = (uint32_t)((last + 1) * LIVE_PAGE_SLOTS);
 }
 
-// No more blocks reach past the last home than before, so the last slot is vacant again.
+static ALWAYS_INLINE void beat(const LiveTable *table, size_t index) {
+    if (UNLIKELY(index % SLOTS_PER_PULSE == SLOTS_PER_PULSE - 1))
+        ++*table->pulse;
+}
+
+// The table has never had more blocks, so no slot is vacant.
 void live_table_grow(LiveTable *table) {
-    const LiveTable old = *table;
-    allocate(table,
-             old.homes + (old.homes < HUGE_HOMES ? old.homes : old.homes / (old.numbered ? 5 : 4)));
-    if (old.numbered)
-        move_all(table, &old, true);
-    else
-        move_all(table, &old, false);
-    free_slots(&old);
+    size_t buckets = table->bucket_count;
+    free_index(table);
+    allocate_index(table, buckets < HUGE_BUCKETS ? 2 * buckets : buckets + buckets / 2);
+    for (uint32_t index = 0; index < table->used; index++) {
+        beat(table, index);
+        const LiveSlot *later = slot_at(table, MIN_OF(index + LOOK_AHEAD, table->used - 1));
+        __builtin_prefetch(live_table_home(table, live_hash(later->address)), 1);
+        uint64_t hash = live_hash(slot_at(table, index)->address);
+        live_table_index(table, live_table_home(table, hash), hash, index);
+    }
 }
 
 void live_table_set_large(LiveTable *table, uint64_t address, uint64_t size) {
@@ -101,11 +139,11 @@ uint64_t live_table_get_large(const LiveTable *table, uint64_t address) {
            (uint64_t)map_get(&table->size_parts[1], address) << 48;
 }
 
-static void visit_slots(const LiveTable *table, size_t count, size_t *released,
-                        CensusVisitor *visit, void *context) {
-    for (size_t index = 0; index < count; index++) {
+static void visit_slots(const LiveTable *table, size_t first, size_t end, CensusVisitor *visit,
+                        void *context) {
+    for (size_t index = first; index < end; index++) {
         const LiveSlot *slot = slot_at(table, index);
-        pass_slot(table, index, released);
+        beat(table, index);
         if (slot->address != 0) {
             CensusBlock block = live_table_read(table, table->numbered, slot);
             visit(context, &block);
@@ -114,7 +152,7 @@ static void visit_slots(const LiveTable *table, size_t count, size_t *released,
 }
 
 void live_table_visit(const LiveTable *table, CensusVisitor *visit, void *context) {
-    visit_slots(table, table->homes + table->slack, NULL, visit, context);
+    visit_slots(table, 0, table->used, visit, context);
 }
 
 enum {
@@ -125,20 +163,23 @@ enum {
 
 // Slots whose notes agree in all bits from `bits` up.
 typedef struct {
-    LiveSlot *slots;
-    size_t count;
+    size_t first, end;
     unsigned bits;
 } Run;
 
 typedef ARRAY_OF(Run) Runs;
 
-static void sort_few(LiveSlot *slots, size_t count) {
-    for (size_t index = 1; index < count; index++) {
-        LiveSlot moved = slots[index];
+static LiveSlot *numbered_at(const LiveTable *table, size_t index) {
+    return live_table_slot(table, true, index);
+}
+
+static void sort_few(const LiveTable *table, Run run) {
+    for (size_t index = run.first + 1; index < run.end; index++) {
+        LiveSlot moved = *numbered_at(table, index);
         size_t place = index;
-        for (; place > 0 && slots[place - 1].note > moved.note; place--)
-            slots[place] = slots[place - 1];
-        slots[place] = moved;
+        for (; place > run.first && numbered_at(table, place - 1)->note > moved.note; place--)
+            *numbered_at(table, place) = *numbered_at(table, place - 1);
+        *numbered_at(table, place) = moved;
     }
 }
 
@@ -146,42 +187,43 @@ static void sort_few(LiveSlot *slots, size_t count) {
 static void split_run(const LiveTable *table, Run run, Runs *rest) {
     unsigned shift = run.bits - MIN_OF(run.bits, DIGIT_BITS);
     size_t next[DIGITS], ends[DIGITS] = {0}, moves = 0;
-    for (size_t index = 0; index < run.count; index++)
-        ends[(run.slots[index].note >> shift) % DIGITS]++;
-    for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++]) {
+    for (size_t index = run.first; index < run.end; index++)
+        ends[(numbered_at(table, index)->note >> shift) % DIGITS]++;
+    for (size_t digit = 0, start = run.first; digit < DIGITS; start = ends[digit++]) {
         if (ends[digit] > 1 && shift > 0)
-            ARRAY_PUSH(*rest, (Run){run.slots + start, ends[digit], shift});
+            ARRAY_PUSH(*rest, (Run){start, start + ends[digit], shift});
         next[digit] = start;
         ends[digit] += start;
     }
     for (size_t digit = 0; digit < DIGITS; digit++) {
         while (next[digit] < ends[digit]) {
-            LiveSlot moved = run.slots[next[digit]];
-            size_t *place = &next[(moved.note >> shift) % DIGITS];
-            run.slots[next[digit]] = run.slots[*place];
-            run.slots[(*place)++] = moved;
-            pass_slot(table, moves++, NULL);
+            LiveSlot *from = numbered_at(table, next[digit]), moved = *from;
+            LiveSlot *to = numbered_at(table, next[(moved.note >> shift) % DIGITS]++);
+            *from = *to;
+            *to = moved;
+            beat(table, moves++);
         }
     }
 }
 
 // Moves the blocks to the first slots, in order.
 static void sort(LiveTable *table) {
-    size_t count = 0;
     uint64_t differing = 1;
-    for (size_t index = 0; count < table->count; index++) {
-        pass_slot(table, index, NULL);
-        if (table->slots[index].address != 0) {
-            table->slots[count++] = table->slots[index];
-            differing |= table->slots[index].note ^ table->slots[0].note;
+    table->used = 0;
+    for (size_t index = 0; table->used < table->count; index++) {
+        const LiveSlot *slot = numbered_at(table, index);
+        beat(table, index);
+        if (slot->address != 0) {
+            *numbered_at(table, table->used++) = *slot;
+            differing |= slot->note ^ numbered_at(table, 0)->note;
         }
     }
     Runs runs = {0};
-    ARRAY_PUSH(runs, (Run){table->slots, count, 64 - (unsigned)__builtin_clzll(differing)});
+    ARRAY_PUSH(runs, (Run){0, table->used, 64 - (unsigned)__builtin_clzll(differing)});
     while (runs.count > 0) {
         Run run = runs.items[--runs.count];
-        if (run.count <= FEW_SLOTS) {
-            sort_few(run.slots, run.count);
+        if (run.end - run.first <= FEW_SLOTS) {
+            sort_few(table, run);
         } else {
             split_run(table, run, &runs);
             ++*table->pulse;
@@ -191,9 +233,12 @@ static void sort(LiveTable *table) {
 }
 
 void live_table_drain(LiveTable *table, CensusVisitor *visit, void *context) {
+    free_index(table);
     if (table->numbered)
         sort(table);
-    visit_slots(table, table->numbered ? table->count : table->homes + table->slack, &(size_t){0},
-                visit, context);
+    for (size_t first = 0; first < table->used; first += LIVE_PAGE_SLOTS) {
+        visit_slots(table, first, MIN_OF(first + LIVE_PAGE_SLOTS, table->used), visit, context);
+        free_page(table, first / LIVE_PAGE_SLOTS);
+    }
     live_table_free(table);
 }

@@ -1,14 +1,15 @@
 // The live blocks of one heap, by address.
 //
-// Linear probing that never wraps: there are some slots after the last home, and the last of those
-// stays vacant. Homes keep their order when the table grows, so a large one moves from front to
-// back, and gives its old memory up as it goes.
+// The blocks lie densely in *slots*, which are reused latest first and so are mostly in the cache.
+// An index of *buckets* leads there. A bucket is one cache line, and is searched without a loop. A
+// full one sends its blocks on to the next. Growth moves no block: it only builds a new index.
 #pragma once
 
 #include "base/compiler.h"
 #include "base/map.h"
 #include "excerpt/census.h"
 
+#include <emmintrin.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -16,23 +17,45 @@
 typedef struct {
     uint64_t address; // zero marks a vacant slot
     uint64_t birth;   // | time | whether the size has higher bits | its lowest 16 |
-    uint32_t stack, thread;
-    uint64_t note; // as in CensusBlock
+    uint32_t stack;   // of a vacant slot: the next, plus 1
+    uint32_t thread;  // of a vacant slot: one that is LIVE_LEAD further down, to prefetch
+    uint64_t note;    // as in CensusBlock
 } LiveSlot;
 
 enum {
     LIVE_LARGE = 1 << 16,
-    LIVE_TIME_SHIFT = 17
+    LIVE_TIME_SHIFT = 17,
+    LIVE_WAYS = 10,
+    LIVE_LEAD = 8,
+    LIVE_PAGE_SLOTS = 1 << 18
 };
 
 typedef struct {
-    LiveSlot *slots, *last;
-    size_t homes, count, grow_at, slack;
-    uint64_t bytes; // of all its blocks
+    uint16_t tags[LIVE_WAYS]; // parts of the hashes; zero marks a vacant way
+    uint32_t passed;          // how many blocks lie further on because it was full
+    uint32_t slots[LIVE_WAYS];
+} LiveBucket;
+
+typedef struct {
+    LiveBucket *buckets;
+    size_t bucket_count, count, grow_at;
+    LiveSlot **pages;            // only the first may be smaller than LIVE_PAGE_SLOTS
+    uint32_t used, capacity;     // of slots
+    uint32_t vacant;             // a used slot, plus 1
+    uint32_t vacated[LIVE_LEAD]; // the latest vacant slots, by the count at that time
     bool numbered;
+    uint64_t bytes; // of all its blocks
+    void *index_memory;
     Map size_parts[2];       // by address: bits 16 to 47 of a size, and the rest
     _Atomic uint32_t *pulse; // counts up during long work
 } LiveTable;
+
+// Where a search has ended. It holds until the table changes.
+typedef struct {
+    LiveSlot *slot; // NULL if there is no such block
+    LiveBucket *home, *bucket;
+    unsigned way;
+} LivePlace;
 
 // `small` is for one of many tables, which may stay nearly empty.
 void live_table_init(LiveTable *table, bool numbered, bool small, _Atomic uint32_t *pulse);
@@ -42,30 +65,68 @@ void live_table_visit(const LiveTable *table, CensusVisitor *visit, void *contex
 // Frees the table on the way. A numbered one is visited in order of the notes.
 void live_table_drain(LiveTable *table, CensusVisitor *visit, void *context);
 
+// The slow ways of the functions below.
 void live_table_grow(LiveTable *table);
+void live_table_add_slots(LiveTable *table);
 void live_table_set_large(LiveTable *table, uint64_t address, uint64_t size);
 uint64_t live_table_get_large(const LiveTable *table, uint64_t address);
 
 // From here on, `numbered` repeats the table's, as a constant.
-static ALWAYS_INLINE LiveSlot *live_table_step(const LiveSlot *slot, bool numbered, size_t count) {
-    return (LiveSlot *)((char *)slot +
-                        count * (numbered ? sizeof *slot : offsetof(LiveSlot, note)));
+static ALWAYS_INLINE LiveSlot *live_table_slot(const LiveTable *table, bool numbered,
+                                               size_t index) {
+    return (LiveSlot *)((char *)table->pages[index / LIVE_PAGE_SLOTS] +
+                        index % LIVE_PAGE_SLOTS *
+                            (numbered ? sizeof(LiveSlot) : offsetof(LiveSlot, note)));
 }
 
-static ALWAYS_INLINE LiveSlot *live_table_home(const LiveTable *table, bool numbered,
-                                               uint64_t address) {
-    uint64_t hash = (address ^ address >> 23) * 0x9e3779b97f4a7c15U;
-    return live_table_step(table->slots, numbered,
-                           (size_t)((__uint128_t)hash * table->homes >> 64));
+// With one multiplication, blocks at strides near a Fibonacci number would share buckets.
+static ALWAYS_INLINE uint64_t live_hash(uint64_t address) {
+    uint64_t mixed = address * 0x9e3779b97f4a7c15U;
+    return (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15U;
 }
 
-// Returns the block at `address`, or the vacant slot where it belongs.
-static ALWAYS_INLINE LiveSlot *live_table_find(const LiveTable *table, bool numbered,
+static ALWAYS_INLINE uint32_t live_tag(uint64_t hash) {
+    return (uint32_t)hash >> 16 | 1;
+}
+
+static ALWAYS_INLINE LiveBucket *live_table_home(const LiveTable *table, uint64_t hash) {
+    return &table->buckets[(size_t)((__uint128_t)hash * table->bucket_count >> 64)];
+}
+
+static ALWAYS_INLINE LiveBucket *live_table_after(const LiveTable *table, LiveBucket *bucket) {
+    return bucket + 1 == table->buckets + table->bucket_count ? table->buckets : bucket + 1;
+}
+
+// Returns a bit for each way that has the tag.
+static ALWAYS_INLINE unsigned live_bucket_match(const LiveBucket *bucket, uint32_t tag) {
+    const __m128i *halves = (const __m128i *)bucket;
+    __m128i wanted = _mm_shuffle_epi32(_mm_shufflelo_epi16(_mm_cvtsi32_si128((int)tag), 0), 0);
+    __m128i equal =
+        _mm_packs_epi16(_mm_cmpeq_epi16(halves[0], wanted), _mm_cmpeq_epi16(halves[1], wanted));
+    return (unsigned)_mm_movemask_epi8(equal) & ((1U << LIVE_WAYS) - 1);
+}
+
+static ALWAYS_INLINE LivePlace live_table_find(const LiveTable *table, bool numbered,
                                                uint64_t address) {
-    LiveSlot *slot = live_table_home(table, numbered, address);
-    while (slot->address != address && slot->address != 0)
-        slot = live_table_step(slot, numbered, 1);
-    return slot;
+    uint64_t hash = live_hash(address);
+    LiveBucket *home = live_table_home(table, hash), *bucket = home;
+    do {
+        for (unsigned ways = live_bucket_match(bucket, live_tag(hash)); ways; ways &= ways - 1) {
+            unsigned way = (unsigned)__builtin_ctz(ways);
+            LiveSlot *slot = live_table_slot(table, numbered, bucket->slots[way]);
+            if (LIKELY(slot->address == address))
+                return (LivePlace){slot, home, bucket, way};
+        }
+    } while (UNLIKELY(bucket->passed != 0) && (bucket = live_table_after(table, bucket)) != home);
+    return (LivePlace){.home = home};
+}
+
+// Asks for the line of the slot that a search would most likely read.
+static ALWAYS_INLINE void live_table_prefetch_slot(const LiveTable *table, bool numbered,
+                                                   uint64_t hash) {
+    const LiveBucket *home = live_table_home(table, hash);
+    unsigned ways = live_bucket_match(home, live_tag(hash)) | 1U << (LIVE_WAYS - 1);
+    __builtin_prefetch(live_table_slot(table, numbered, home->slots[__builtin_ctz(ways)]), 1);
 }
 
 static ALWAYS_INLINE CensusBlock live_table_read(const LiveTable *table, bool numbered,
@@ -78,9 +139,36 @@ static ALWAYS_INLINE CensusBlock live_table_read(const LiveTable *table, bool nu
         slot->stack,   slot->thread};
 }
 
-// Fills the vacant slot that live_table_find gave. Slots may move.
-static ALWAYS_INLINE void live_table_add(LiveTable *table, bool numbered, LiveSlot *slot,
+static ALWAYS_INLINE void live_table_index(LiveTable *table, LiveBucket *bucket, uint64_t hash,
+                                           uint32_t slot) {
+    unsigned vacant;
+    for (; UNLIKELY((vacant = live_bucket_match(bucket, 0)) == 0);
+         bucket = live_table_after(table, bucket))
+        bucket->passed++;
+    bucket->tags[__builtin_ctz(vacant)] = (uint16_t)live_tag(hash);
+    bucket->slots[__builtin_ctz(vacant)] = slot;
+}
+
+static ALWAYS_INLINE uint32_t live_table_take_slot(LiveTable *table, bool numbered) {
+    if (table->vacant == 0) {
+        if (UNLIKELY(table->used == table->capacity))
+            live_table_add_slots(table);
+        return table->used++;
+    }
+    uint32_t index = table->vacant - 1;
+    const LiveSlot *slot = live_table_slot(table, numbered, index);
+    table->vacant = slot->stack;
+    table->vacated[table->count % LIVE_LEAD] = slot->thread;
+    __builtin_prefetch(live_table_slot(table, numbered, slot->thread), 1);
+    return index;
+}
+
+// `home` is from a search that found no block at that address.
+static ALWAYS_INLINE void live_table_add(LiveTable *table, bool numbered, LiveBucket *home,
                                          const CensusBlock *block) {
+    uint32_t index = live_table_take_slot(table, numbered);
+    live_table_index(table, home, live_hash(block->address), index);
+    LiveSlot *slot = live_table_slot(table, numbered, index);
     slot->address = block->address;
     slot->birth = block->time << LIVE_TIME_SHIFT | block->size % LIVE_LARGE;
     slot->stack = block->stack;
@@ -92,27 +180,26 @@ static ALWAYS_INLINE void live_table_add(LiveTable *table, bool numbered, LiveSl
         slot->birth |= LIVE_LARGE;
         live_table_set_large(table, block->address, block->size);
     }
-    if (UNLIKELY(++table->count > table->grow_at || slot == table->last))
+    if (UNLIKELY(++table->count > table->grow_at))
         live_table_grow(table);
 }
 
-static ALWAYS_INLINE void live_table_move(LiveSlot *to, const LiveSlot *from, bool numbered) {
-    __builtin_memcpy(to, from, numbered ? sizeof *to : offsetof(LiveSlot, note));
-}
-
-static ALWAYS_INLINE void live_table_remove(LiveTable *table, bool numbered, LiveSlot *hole) {
-    table->bytes -= hole->birth % LIVE_LARGE;
-    if (UNLIKELY(hole->birth & LIVE_LARGE)) {
-        table->bytes -= live_table_get_large(table, hole->address);
-        live_table_set_large(table, hole->address, 0);
+static ALWAYS_INLINE void live_table_remove(LiveTable *table, LivePlace place) {
+    LiveSlot *slot = place.slot;
+    table->bytes -= slot->birth % LIVE_LARGE;
+    if (UNLIKELY(slot->birth & LIVE_LARGE)) {
+        table->bytes -= live_table_get_large(table, slot->address);
+        live_table_set_large(table, slot->address, 0);
     }
-    for (LiveSlot *slot = live_table_step(hole, numbered, 1); slot->address != 0;
-         slot = live_table_step(slot, numbered, 1)) {
-        if (live_table_home(table, numbered, slot->address) <= hole) {
-            live_table_move(hole, slot, numbered);
-            hole = slot;
-        }
-    }
-    hole->address = 0;
-    table->count--;
+    for (LiveBucket *bucket = place.home; UNLIKELY(bucket != place.bucket);
+         bucket = live_table_after(table, bucket))
+        bucket->passed--;
+    place.bucket->tags[place.way] = 0;
+    slot->address = 0;
+    slot->stack = table->vacant;
+    uint32_t index = place.bucket->slots[place.way],
+             *vacated = &table->vacated[--table->count % LIVE_LEAD];
+    slot->thread = *vacated;
+    *vacated = index;
+    table->vacant = index + 1;
 }

@@ -24,10 +24,10 @@ void merge_find_rings(Collector *collector) {
 }
 
 static ALWAYS_INLINE void end_block(Collector *collector, bool history, LiveTable *blocks,
-                                    LiveSlot *slot, uint32_t actor) {
-    CensusBlock block = live_table_read(blocks, history, slot);
+                                    LivePlace place, uint32_t actor) {
+    CensusBlock block = live_table_read(blocks, history, place.slot);
+    live_table_remove(blocks, place);
     ledger_end(collector, history, TAPE_HEAP, &block, TAPE_FREE, actor);
-    live_table_remove(blocks, history, slot);
 }
 
 // Returns the thread that is resizing the block, or TAPE_NONE.
@@ -47,11 +47,10 @@ static uint32_t overtake_resizes(const Process *process, uint64_t address) {
 }
 
 // An address is given out while it seems live: another thread's realloc has freed it, and has
-// not yet returned. Returns the vacant slot for it.
-static NEVER_INLINE LiveSlot *free_for_reuse(Collector *collector, const Reader *reader,
-                                             LiveTable *blocks, LiveSlot *slot) {
+// not yet returned.
+static NEVER_INLINE void free_for_reuse(Collector *collector, const Reader *reader,
+                                        LiveTable *blocks, uint64_t address) {
     const Process *process = reader->process;
-    uint64_t address = slot->address;
     uint32_t actor = blocks == reader->blocks ? overtake_resizes(process, address) : TAPE_NONE;
     if (actor == TAPE_NONE)
         warnings_add(
@@ -59,9 +58,10 @@ static NEVER_INLINE LiveSlot *free_for_reuse(Collector *collector, const Reader 
             "%s frees blocks in a way that heaptape cannot see. Such a block counts as live "
             "until its address is used again.",
             process->name);
-    end_block(collector, collector->history, blocks, slot,
-              actor == TAPE_NONE ? reader->thread : actor);
-    return live_table_find(blocks, collector->history, address);
+    LivePlace place = live_table_find(blocks, collector->history, address);
+    if (place.slot)
+        end_block(collector, collector->history, blocks, place,
+                  actor == TAPE_NONE ? reader->thread : actor);
 }
 
 // Fills in all but the block's thread and note.
@@ -92,11 +92,12 @@ static ALWAYS_INLINE bool apply_allocate(Collector *collector, bool history, Rea
         block.thread =
             copies > 1 ? lanes_find(collector, reader, LANE_OF_SAMPLES, copies) : block.thread;
     }
-    LiveSlot *slot = live_table_find(blocks, history, block.address);
-    if (UNLIKELY(slot->address != 0))
-        slot = free_for_reuse(collector, reader, blocks, slot);
+    LivePlace place = live_table_find(blocks, history, block.address);
+    if (UNLIKELY(place.slot))
+        free_for_reuse(collector, reader, blocks, block.address);
+    block.note = ledger_next_note(collector, history, TAPE_HEAP);
+    live_table_add(blocks, history, place.home, &block);
     ledger_allocate(collector, history, TAPE_HEAP, reader->process, &block, copies);
-    live_table_add(blocks, history, slot, &block);
     return true;
 }
 
@@ -108,87 +109,120 @@ static NEVER_INLINE void free_unknown(Collector *collector, uint32_t lane) {
 
 static ALWAYS_INLINE void apply_free(Collector *collector, bool history, uint64_t address,
                                      LiveTable *blocks, uint32_t lane) {
-    LiveSlot *slot = live_table_find(blocks, history, address);
-    if (UNLIKELY(slot->address == 0))
+    LivePlace place = live_table_find(blocks, history, address);
+    if (UNLIKELY(!place.slot))
         free_unknown(collector, lane);
     else
-        end_block(collector, history, blocks, slot, lane);
+        end_block(collector, history, blocks, place, lane);
 }
 
 static ALWAYS_INLINE void begin_resize(Reader *reader, bool history, uint64_t address) {
-    bool live = live_table_find(reader->blocks, history, address)->address != 0;
+    bool live = live_table_find(reader->blocks, history, address).slot != NULL;
     // A ring of the latest, since a handler that jumps out of realloc leaves one behind for ever.
     reader->resizes[reader->resize_count++ % READER_MOST_RESIZES] =
         (Resize){address, live ? RESIZE_OF_LIVE : RESIZE_OF_UNKNOWN};
 }
 
-static ALWAYS_INLINE void end_resize(Collector *collector, bool history, Reader *reader,
-                                     bool freed) {
+// Returns whether a live block ends now, and its address.
+static ALWAYS_INLINE bool end_resize(Collector *collector, Reader *reader, bool freed,
+                                     uint64_t *address) {
     if (reader->resize_count == 0) // it began before a fork
-        return;
+        return false;
     const Resize *resize = &reader->resizes[--reader->resize_count % READER_MOST_RESIZES];
     if (freed && resize->state == RESIZE_OF_UNKNOWN)
         free_unknown(collector, reader->thread);
-    else if (freed && resize->state == RESIZE_OF_LIVE)
-        apply_free(collector, history, resize->address, reader->blocks, reader->tags->lane);
+    *address = resize->address;
+    return freed && resize->state == RESIZE_OF_LIVE;
 }
 
-static NEVER_INLINE bool apply_other(Collector *collector, Reader *reader, const uint64_t *record,
-                                     size_t words, uint64_t stamp) {
+static bool apply_other(Collector *collector, Reader *reader, const uint64_t *record, size_t words,
+                        uint64_t stamp) {
+    WireKind kind = stamp & WIRE_KIND_MASK;
+    bool history = collector->history;
     CensusBlock block;
-    if ((stamp & WIRE_KIND_MASK) == WIRE_MAP)
+    if (kind == WIRE_MESSAGE || reader->thread == TAPE_NONE)
+        return kind == WIRE_MESSAGE && messages_apply(collector, reader, record, words);
+    if (kind == WIRE_MAP)
         return read_block(collector, reader, record, words, &block) &&
                mappings_add(collector, reader, &block, stamp);
-    if (!reader->named_blocks)
+    if (kind == WIRE_STACK) {
+        if (!read_block(collector, reader, record, words, &block))
+            return false;
+        reader->call_stack = block.stack;
+        return true;
+    }
+    if (!reader->named_blocks || kind < WIRE_NAMED_ALLOCATE)
         return false;
     if (words > 2)
-        return apply_allocate(collector, collector->history, reader, record, words, true);
-    apply_free(collector, collector->history, record[1], reader->named_blocks, reader->named_lane);
+        return apply_allocate(collector, history, reader, record, words, true);
+    apply_free(collector, history, record[1], reader->named_blocks, reader->named_lane);
     return true;
 }
 
-static ALWAYS_INLINE bool apply(Collector *collector, bool history, Reader *reader,
-                                const uint64_t *record, size_t words, uint64_t stamp) {
-    clock_time(&collector->clock, stamp);
-    WireKind kind = stamp & WIRE_KIND_MASK;
-    if (UNLIKELY(kind == WIRE_MESSAGE || reader->thread == TAPE_NONE))
-        return kind == WIRE_MESSAGE && messages_apply(collector, reader, record, words);
-    if (kind == WIRE_ALLOCATE)
-        return apply_allocate(collector, history, reader, record, words, false);
-    if (LIKELY(kind == WIRE_FREE))
-        apply_free(collector, history, record[1], reader->blocks, reader->tags->lane);
-    else if (kind == WIRE_RESIZE_BEGIN)
-        begin_resize(reader, history, record[1]);
-    else if (kind == WIRE_RESIZE_END)
-        end_resize(collector, history, reader, record[1] != 0);
-    else
-        return apply_other(collector, reader, record, words, stamp);
-    return true;
-}
-
-// Asks for the table's lines ahead of their use, so that the waits for them overlap.
-static void prefetch_blocks(const Reader *reader) {
-    enum {
-        LINE = 64
-    };
-    const LiveTable *blocks = reader->blocks;
-    // Searches and removals look at the slots that follow; in a full table, at many.
-    size_t lines = blocks->count > blocks->homes / 2 ? 4 : 2;
-    for (const uint64_t *record = reader->next; record < reader->pause;) {
-        size_t room = (size_t)(reader->end - record),
-               words = reader_record_words(*record, record, room);
-        if (words > room)
-            return;
-        uintptr_t home = (uintptr_t)live_table_home(blocks, blocks->numbered, record[1]);
-        for (size_t line = 0; line < lines; line++)
-            __builtin_prefetch((const void *)(home + line * LINE), 1);
-        record += words;
+static NEVER_INLINE void read_other(Collector *collector, Reader *reader, uint64_t stamp) {
+    const uint64_t *record = reader->next;
+    size_t room = (size_t)(reader->end - record), words = reader_record_words(stamp, record, room);
+    if (words <= room && apply_other(collector, reader, record, words, stamp)) {
+        reader->next = record + words;
+        return;
     }
+    // A wrap comes unannounced, so it looks like a malformed record at first.
+    bool wraps = *record == WIRE_WRAP && record > reader->ring->words + reader->head;
+    reader->broken |= !wraps;
+    reader->pause = record;
+}
+
+// Returns false for a record that is not about the heap, or is malformed.
+static ALWAYS_INLINE bool read_usual(Collector *collector, bool history, Reader *reader,
+                                     uint64_t stamp) {
+    const uint64_t *record = reader->next, *next = record + 2;
+    WireKind kind = stamp & WIRE_KIND_MASK;
+    if (UNLIKELY(next > reader->end || reader->thread == TAPE_NONE))
+        return false;
+    if (kind == WIRE_ALLOCATE) {
+        size_t room = (size_t)(reader->end - record),
+               words = reader_record_words(WIRE_ALLOCATE, record, room);
+        next = record + words;
+        if (UNLIKELY(words > room ||
+                     !apply_allocate(collector, history, reader, record, words, false)))
+            return false;
+    } else if (kind == WIRE_RESIZE_BEGIN) {
+        begin_resize(reader, history, record[1]);
+    } else if (kind == WIRE_FREE || kind == WIRE_RESIZE_END) {
+        uint64_t address = record[1];
+        if (kind == WIRE_FREE || end_resize(collector, reader, address != 0, &address))
+            apply_free(collector, history, address, reader->blocks, reader->tags->lane);
+    } else {
+        return false;
+    }
+    reader->next = next;
+    return true;
+}
+
+// Asks for the table's lines ahead of their use, so that the waits for them overlap: first the
+// buckets, and then the slots that frees will read. The kinds of the records cost no branch.
+static void prefetch_blocks(const Reader *reader) {
+    const LiveTable *blocks = reader->blocks;
+    uint64_t freed[READER_WORDS_BETWEEN_PAUSES / 2 + 1];
+    size_t count = 0;
+    for (const uint64_t *record = reader->next, *end = MIN_OF(reader->pause, reader->end - 3);
+         record < end;) {
+        WireKind kind = *record & WIRE_KIND_MASK;
+        if (UNLIKELY(kind > WIRE_RESIZE_END))
+            break;
+        uint64_t hash = live_hash(record[1]);
+        __builtin_prefetch(live_table_home(blocks, hash), 1);
+        freed[count] = hash;
+        count += kind != WIRE_ALLOCATE;
+        record += 2 + ((2 + (size_t)(uint32_t)record[3]) & (0 - (size_t)(kind == WIRE_ALLOCATE)));
+    }
+    for (size_t index = 0; index < count; index++)
+        live_table_prefetch_slot(blocks, blocks->numbered, freed[index]);
 }
 
 static NEVER_INLINE bool resume(Collector *collector, Reader *reader) {
     enum {
-        CACHED_BLOCKS = 8192
+        CACHED_BLOCKS = 16384
     };
     collector->header->heartbeat++;
     if (!reader_continue(reader))
@@ -198,29 +232,18 @@ static NEVER_INLINE bool resume(Collector *collector, Reader *reader) {
     return true;
 }
 
-static NEVER_INLINE void stumble(Reader *reader) {
-    // A wrap comes unannounced, so it looks like a malformed record at first.
-    bool wraps = *reader->next == WIRE_WRAP && reader->next > reader->ring->words + reader->head;
-    reader->broken |= !wraps;
-    reader->pause = reader->next;
-}
-
 // Applies records up to the stamp `until`. Returns the stamp of the next, or NO_STAMP.
 static ALWAYS_INLINE uint64_t read_until(Collector *collector, bool history, Reader *reader,
                                          uint64_t until) {
     for (;;) {
         if (UNLIKELY(reader->next >= reader->pause) && !resume(collector, reader))
             return NO_STAMP;
-        const uint64_t *record = reader->next;
-        uint64_t stamp = *(const volatile uint64_t *)record;
+        uint64_t stamp = *(const volatile uint64_t *)reader->next;
         if (stamp > until)
             return MIN_OF(stamp, NO_STAMP - 1);
-        size_t room = (size_t)(reader->end - record);
-        size_t words = reader_record_words(stamp, record, room);
-        if (LIKELY(words <= room && apply(collector, history, reader, record, words, stamp)))
-            reader->next = record + words;
-        else
-            stumble(reader);
+        clock_time(&collector->clock, stamp);
+        if (UNLIKELY(!read_usual(collector, history, reader, stamp)))
+            read_other(collector, reader, stamp);
     }
 }
 

@@ -1,4 +1,6 @@
-#include "record/state.h"
+#include "record/crashes/crashes.h"
+#include "record/io.h"
+#include "record/spans.h"
 
 #include <string.h>
 
@@ -11,19 +13,26 @@ typedef struct {
         WireExec exec;
         WireMapping mapping;
         WireHeap heap;
+        WireObject object;
+        WireCall call;
+        WireQuestion question;
+        WireCrash crash;
         uint32_t blind_spot;
     };
     uint64_t stamp;
+    size_t text_size;
     const char *second_text; // what follows the first NUL
     char text[WIRE_MAX_TEXT + 2];
 } Message;
 
 static const size_t body_sizes[WIRE_MESSAGE_TYPES] = {
-    [WIRE_PROCESS] = sizeof(WireProcess),    [WIRE_THREAD] = sizeof(WireThread),
-    [WIRE_THREAD_NAME] = sizeof(WireThread), [WIRE_MODULE] = sizeof(WireModule),
-    [WIRE_UNLOAD] = sizeof(WireModule),      [WIRE_EXEC] = sizeof(WireExec),
-    [WIRE_EXEC_FAILED] = sizeof(WireExec),   [WIRE_BLIND_SPOT] = sizeof(uint32_t),
-    [WIRE_MAPPING] = sizeof(WireMapping),    [WIRE_SYSTEM_HEAP] = sizeof(WireHeap)};
+    [WIRE_PROCESS] = sizeof(WireProcess),      [WIRE_THREAD] = sizeof(WireThread),
+    [WIRE_THREAD_NAME] = sizeof(WireThread),   [WIRE_MODULE] = sizeof(WireModule),
+    [WIRE_UNLOAD] = sizeof(WireModule),        [WIRE_EXEC] = sizeof(WireExec),
+    [WIRE_EXEC_FAILED] = sizeof(WireExec),     [WIRE_BLIND_SPOT] = sizeof(uint32_t),
+    [WIRE_MAPPING] = sizeof(WireMapping),      [WIRE_SYSTEM_HEAP] = sizeof(WireHeap),
+    [WIRE_IO_OBJECT] = sizeof(WireObject),     [WIRE_IO_CALL] = sizeof(WireCall),
+    [WIRE_IO_QUESTION] = sizeof(WireQuestion), [WIRE_CRASH] = sizeof(WireCrash)};
 
 static void join(Reader *reader, Process *process) {
     reader->process = process;
@@ -46,10 +55,9 @@ static bool start_thread(Collector *collector, Reader *reader, const Message *me
     if (!reader->process)
         join(reader, process);
     uint32_t tid = message->thread.tid;
-    if (!message->thread.again || map_get(&process->threads, tid) == 0) {
-        TapeThread thread = {.process = process->index, .tid = tid, .name = message->text};
-        map_set(&process->threads, tid, tape_writer_add_thread(collector->writer, &thread) + 1);
-    }
+    if (!message->thread.again || map_get(&process->threads, tid) == 0)
+        map_set(&process->threads, tid,
+                spans_claim_thread(collector, process, tid, message->text) + 1);
     uint32_t thread = map_get(&process->threads, tid) - 1;
     const Reader *twin = NULL;
     for (size_t index = 0; message->thread.again && index < process->readers.count; index++)
@@ -77,7 +85,7 @@ static bool load_module(Collector *collector, Process *process, Message *message
     if (mapping.start == mapping.end || modules_is_mapped(&process->view.space, &mapping))
         return true;
     // Generated code may have been there.
-    if (collector->modules.generated_frames.count > 0)
+    if (process->generated.frames.count > 0)
         stacks_forget(&process->view);
     modules_map(&collector->modules, &process->view.space, &mapping);
     if (mapping.module != TAPE_NONE)
@@ -88,8 +96,17 @@ static bool load_module(Collector *collector, Process *process, Message *message
 
 static void note_blind_spot(Collector *collector, const Process *process, uint32_t spot,
                             const char *cause) {
+    if (spot == WIRE_BLIND_CRASHES) {
+        warnings_remark(&collector->warnings, 0, "A crash of %s may leave no dump: %s.",
+                        process->name, cause);
+        return;
+    }
     if (collector->modules.header->sample_interval == WIRE_NO_HEAP && spot != WIRE_BLIND_MAPPINGS &&
-        spot != WIRE_BLIND_SANDBOX && spot != WIRE_BLIND_NAMESPACE)
+        spot != WIRE_BLIND_SANDBOX && spot != WIRE_BLIND_NAMESPACE && spot != WIRE_BLIND_CHILDREN &&
+        !warnings_is_about_io(spot))
+        return;
+    // An agent repeats what it has found in an earlier recording.
+    if (warnings_is_about_io(spot) && !collector->io)
         return;
     // A warning that names the allocator says more.
     const AddressSpace *space = &process->view.space;
@@ -118,6 +135,19 @@ static bool apply_to_thread(Collector *collector, Reader *reader, WireMessage ty
     else
         annotations_reset_heap(collector, reader, name);
     return true;
+}
+
+static bool apply_to_io(Collector *collector, const Reader *reader, WireMessage type,
+                        const Message *message) {
+    if (reader->thread == TAPE_NONE)
+        return false;
+    if (type == WIRE_IO_OBJECT)
+        return io_define(collector, &message->object, message->text);
+    if (type == WIRE_IO_QUESTION)
+        return io_answer(collector, reader, &message->question);
+    WireAddress peer = {.size = (uint16_t)MIN_OF(message->text_size, sizeof peer.bytes)};
+    memcpy(peer.bytes, message->text, peer.size);
+    return io_add_call(collector, reader, &message->call, &peer, message->stamp);
 }
 
 static bool apply_to_process(Collector *collector, Process *process, WireMessage type,
@@ -169,6 +199,12 @@ bool messages_apply(Collector *collector, Reader *reader, const uint64_t *record
     message.text[text_size] = message.text[text_size + 1] = '\0';
     message.second_text = message.text + strlen(message.text) + 1;
     message.stamp = record[0];
+    message.text_size = text_size;
+    if (type >= WIRE_IO_OBJECT && type <= WIRE_IO_QUESTION)
+        return apply_to_io(collector, reader, type, &message);
+    if (type == WIRE_CRASH)
+        return reader->thread != TAPE_NONE &&
+               crashes_begin(collector, reader, &message.crash, message.text);
     if (type == WIRE_PROCESS)
         return start_process(collector, reader, &message);
     if (type == WIRE_THREAD)

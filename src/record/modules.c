@@ -17,7 +17,6 @@ void modules_free(Modules *modules) {
         map_free(&modules->all.items[index].frames);
     free(modules->all.items);
     free(modules->idle.items);
-    map_free(&modules->generated_frames);
     map_free(&modules->with_allocator);
     module_file_release_mounts(&modules->mounts);
     string_pool_free(&modules->identities);
@@ -60,9 +59,18 @@ static void add(Modules *modules, const SymbolSource *source, uint32_t flags) {
                          .modified = source->modified};
     memcpy(module.build_id, source->build_id, source->build_id_size);
     tape_writer_add_module(modules->writer, &module);
-    ARRAY_PUSH(modules->all, (Module){0});
+    ARRAY_PUSH(modules->all, (Module){.is_vdso = strcmp(source->path, TAPE_VDSO_MODULE) == 0});
     check_allocator(modules, source, flags);
     symbolizer_add_module(modules->symbolizer, source);
+}
+
+uint32_t modules_add_fileless(Modules *modules, const char *path) {
+    SymbolSource source = {
+        .path = path, .build_id = (const uint8_t *)"", .descriptor = -1, .root = -1};
+    uint32_t number = number_of(modules, &source);
+    if (number == modules->all.count)
+        add(modules, &source, 0);
+    return number;
 }
 
 uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *module, char *path,
@@ -139,7 +147,8 @@ static size_t search(const AddressSpace *space, uint64_t address) {
     return low;
 }
 
-uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t address) {
+uint32_t modules_frame(Modules *modules, const AddressSpace *space, Generated *generated,
+                       uint64_t address) {
     if (address == WIRE_FRAME_CUT || address == WIRE_FRAME_UNFINISHED)
         return address == WIRE_FRAME_CUT ? TAPE_FRAME_CUT : TAPE_FRAME_UNFINISHED;
     size_t index = search(space, address - 1);
@@ -147,15 +156,18 @@ uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t add
         index < space->count && space->items[index].start < address ? &space->items[index] : NULL;
     if (mapping && mapping->module == TAPE_NONE)
         return MODULES_HIDDEN_FRAME;
-    Map *frames =
-        mapping ? &modules->all.items[mapping->module].frames : &modules->generated_frames;
-    uint64_t offset = mapping ? address - mapping->bias : address;
+    if (!mapping)
+        return generated_frame(&modules->generated, generated, modules->writer, address);
+    Map *frames = &modules->all.items[mapping->module].frames;
+    uint64_t offset = address - mapping->bias;
     uint32_t frame = map_get(frames, offset);
     if (frame != 0)
         return frame;
-    frame = tape_writer_add_frame(modules->writer, mapping ? mapping->module : TAPE_NONE, offset);
+    frame = tape_writer_add_frame(modules->writer, mapping->module, offset);
     map_set(frames, offset, frame);
-    if (mapping)
+    if (modules->all.items[mapping->module].is_vdso)
+        symbolizer_name_frame(modules->symbolizer, frame, "(in the vDSO)");
+    else
         symbolizer_add_frame(modules->symbolizer, frame, mapping->module, offset);
     return frame;
 }

@@ -1,6 +1,7 @@
 // Which code each process has loaded, and the tape's frame for each return address in it.
 #pragma once
 
+#include "record/generated.h"
 #include "record/module_file.h"
 #include "record/symbolizer.h"
 #include "record/warnings.h"
@@ -20,6 +21,7 @@ typedef struct {
     Map frames;     // by offset
     uint32_t users; // mappings in running processes
     bool open, pins_mount, idle;
+    bool is_vdso; // most of it has no names, and no file would give them
     uint64_t key, idle_since;
 } Module;
 
@@ -32,8 +34,8 @@ typedef struct {
     StringPool identities; // the number of each is that of its module, plus 1
     ARRAY_OF(Module) all;
     ARRAY_OF(uint32_t) idle; // those that are open, and may have no user
-    Map generated_frames;    // by address
-    Map with_allocator;      // the modules that have been warned of for theirs
+    GeneratedList generated;
+    Map with_allocator; // the modules that have been warned of for theirs
     HeldMounts mounts;
 } Modules;
 
@@ -44,8 +46,12 @@ void modules_free(Modules *modules);
 uint32_t modules_identify(Modules *modules, uint32_t pid, const WireModule *module, char *path,
                           const char *name);
 
+// For code whose frames the caller adds and names.
+uint32_t modules_add_fileless(Modules *modules, const char *path);
+
 // Returns MODULES_HIDDEN_FRAME for the agent's own code.
-uint32_t modules_frame(Modules *modules, const AddressSpace *space, uint64_t address);
+uint32_t modules_frame(Modules *modules, const AddressSpace *space, Generated *generated,
+                       uint64_t address);
 
 bool modules_is_mapped(const AddressSpace *space, const Mapping *mapping);
 // Replaces whatever overlaps it.

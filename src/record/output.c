@@ -42,7 +42,7 @@ static bool open_existing(Output *output, bool replace, Error *error) {
         return error_set(error, "cannot write %s: it is not a regular file.", output->path);
     } else {
         output->is_file = output->replaces =
-            os_replacement_begin(&output->replacement, output->path);
+            os_replacement_begin(&output->replacement, output->path, false);
         output->descriptor = output->replacement.descriptor;
     }
     return output->descriptor >= 0 ||

@@ -37,7 +37,7 @@ static void end(Collector *collector, Process *process) {
     saves_before_end(collector, process);
     residents_settle(collector, process);
     process->ended = true;
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         collector->ledgers[table].of_ended.count += process->allocated[table].count;
         collector->ledgers[table].of_ended.bytes += process->allocated[table].bytes;
     }
@@ -47,6 +47,7 @@ static void end(Collector *collector, Process *process) {
     collector->running.items[place] = collector->running.items[--collector->running.count];
     ARRAY_PUSH(collector->ended, process);
     watch_close(&process->watch);
+    process->generated.end = collector->clock.time + 1;
     modules_unmap(&collector->modules, &process->view.space, 0, UINT64_MAX);
     tape_writer_end_process(collector->writer, process->index, collector->clock.time);
     // A tape ends just before its last process goes away, with that one's blocks still live.
@@ -63,7 +64,10 @@ static bool is_drained(Collector *collector, const Process *process) {
     merge_find_rings(collector);
     for (size_t index = 0; index < collector->rings.count; index++) {
         const Reader *reader = collector->rings.items[index];
-        if (reader && !reader->process && reader_peek_process(reader) == process->identity.key)
+        uint32_t key = reader && !reader->process ? reader_peek_process(reader) : 0;
+        // One that only the kernel has told of may be about to report, under any key.
+        if (key != 0 &&
+            (key == process->identity.key || process->identity.key == PROCESS_UNREPORTED))
             return false;
     }
     return true;
@@ -102,11 +106,24 @@ static Process *find_parent(Collector *collector, const WireProcess *identity, b
                : processes_find(collector, &collector->by_local_pid, identity->parent_pid);
 }
 
-Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
-                         const char *name, const char *command) {
+static Process *add(Collector *collector, TapeProcess entry, const WireProcess *identity,
+                    Process *parent) {
     Process *process = memory_zeroed(1, sizeof *process);
-    process->parent = find_parent(collector, identity, &process->expected);
-    Process *before = processes_find(collector, &collector->by_pid, identity->pid);
+    entry.parent = parent ? parent->index : TAPE_NONE;
+    process->index = tape_writer_add_process(collector->writer, &entry);
+    process->parent = parent;
+    process->identity = *identity;
+    process->name = memory_copy_text(entry.name);
+    process->added = collector->clock.time;
+    process->watch.descriptor = -1;
+    process->generated = (Generated){.pid = identity->pid, .local_pid = identity->local_pid};
+    process->view.generated = &process->generated;
+    ARRAY_PUSH(collector->processes, process);
+    return process;
+}
+
+static void make_way(Collector *collector, uint32_t pid) {
+    Process *before = processes_find(collector, &collector->by_pid, pid);
     if (before && !before->ended) {
         before->replaced = true;
         end(collector, before);
@@ -114,25 +131,56 @@ Process *processes_start(Collector *collector, const WireProcess *identity, uint
     if (collector->last)
         ledger_release(collector, collector->last);
     collector->last = NULL;
+}
 
-    TapeProcess entry = {.pid = identity->pid ? identity->pid : identity->local_pid,
-                         .parent = process->parent ? process->parent->index : TAPE_NONE,
-                         .name = name,
-                         .command = command,
-                         .start = collector->clock.time,
-                         .end = TAPE_NEVER};
-    process->index = tape_writer_add_process(collector->writer, &entry);
-    process->identity = *identity;
-    process->name = memory_copy_text(name);
-    process->first_stamp = stamp;
+static void run(Collector *collector, Process *process) {
     live_table_init(&process->blocks, collector->history, false, &collector->header->heartbeat);
-    watch_open(&process->watch, identity->pid);
-    ARRAY_PUSH(collector->processes, process);
+    watch_open(&process->watch, process->identity.pid);
     ARRAY_PUSH(collector->running, process);
-    map_set(&collector->by_key, identity->key, process->index + 1);
-    map_set(&collector->by_pid, identity->pid, process->index + 1);
-    map_set(&collector->by_local_pid, identity->local_pid, process->index + 1);
+    map_set(&collector->by_pid, process->identity.pid, process->index + 1);
     residents_sample(collector, process);
+}
+
+Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
+                         const char *name, const char *command) {
+    Process *process = processes_find(collector, &collector->by_pid, identity->pid);
+    // A forked child reports with its first event, which may come long after the kernel's.
+    if (process && !process->ended && process->identity.key == PROCESS_UNREPORTED &&
+        identity->forked_from != 0) {
+        process->identity = *identity;
+    } else {
+        bool expected = false;
+        Process *parent = find_parent(collector, identity, &expected);
+        make_way(collector, identity->pid);
+        TapeProcess entry = {.pid = identity->pid ? identity->pid : identity->local_pid,
+                             .name = name,
+                             .command = command,
+                             .start = collector->clock.time};
+        process = add(collector, entry, identity, parent);
+        process->expected = expected;
+        run(collector, process);
+    }
+    process->first_stamp = stamp;
+    map_set(&collector->by_key, identity->key, process->index + 1);
+    map_set(&collector->by_local_pid, identity->local_pid, process->index + 1);
+    return process;
+}
+
+Process *processes_add_unreported(Collector *collector, TapeProcess entry, Process *parent,
+                                  bool runs) {
+    // The program that it has become may have reported already.
+    const Process *later = processes_find(collector, &collector->by_pid, entry.pid);
+    runs &= !later || later->ended || later->added <= entry.start || later->is_fed;
+    if (runs)
+        make_way(collector, entry.pid);
+    Process *process =
+        add(collector, entry, &(WireProcess){.key = PROCESS_UNREPORTED, .pid = entry.pid}, parent);
+    process->ended = !runs;
+    process->generated.end = runs ? 0 : collector->clock.time + 1;
+    if (runs)
+        run(collector, process);
+    else if (entry.end != TAPE_NEVER)
+        tape_writer_end_process(collector->writer, process->index, entry.end);
     return process;
 }
 

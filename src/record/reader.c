@@ -6,7 +6,7 @@
 
 enum {
     WORDS_PER_LINE = 8,
-    WORDS_BETWEEN_PAUSES = 256,
+    PARTS_TO_WAKE = 4,
     WORDS_TO_GIVE = 4096 // at once, so that the writer's core can keep the line that says so
 };
 
@@ -60,11 +60,18 @@ bool reader_begin_round(Reader *reader) {
 
 void reader_give_room(Reader *reader) {
     WireRing *ring = reader->ring;
-    if (atomic_load_explicit(&ring->tail, memory_order_relaxed) == position(reader))
+    if (reader->last_given == position(reader))
         return;
-    ring->tail = position(reader);
+    ring->tail = reader->last_given = position(reader);
     if (ring->waiting && atomic_exchange(&ring->waiting, 0))
         arena_wake_writer(ring);
+}
+
+// A writer that waits is woken only for a good part of its ring: each switch empties caches.
+static void give_some_room(Reader *reader) {
+    uint32_t at = position(reader);
+    if (at - reader->last_given >= MAX_OF(reader->used_words / PARTS_TO_WAKE, WORDS_TO_GIVE))
+        reader_give_room(reader);
 }
 
 bool reader_continue(Reader *reader) {
@@ -75,14 +82,13 @@ bool reader_continue(Reader *reader) {
     if (reader->broken)
         reader->next = words + reader->head;
     uint32_t at = position(reader);
-    if (at - atomic_load_explicit(&reader->ring->tail, memory_order_relaxed) >= WORDS_TO_GIVE)
-        reader_give_room(reader);
+    give_some_room(reader);
     uint32_t end = at <= reader->head ? reader->head : WIRE_RING_WORDS - 1;
     reader->end = words + end;
-    reader->pause = words + MIN_OF(end, at + WORDS_BETWEEN_PAUSES);
+    reader->pause = words + MIN_OF(end, at + READER_WORDS_BETWEEN_PAUSES);
     // The lines come from the writer's core. These are for the time after the next pause.
-    for (uint32_t word = at + WORDS_BETWEEN_PAUSES;
-         word < MIN_OF(end, at + 2 * WORDS_BETWEEN_PAUSES); word += WORDS_PER_LINE)
+    for (uint32_t word = at + READER_WORDS_BETWEEN_PAUSES;
+         word < MIN_OF(end, at + 2 * READER_WORDS_BETWEEN_PAUSES); word += WORDS_PER_LINE)
         __builtin_prefetch(words + word);
     reader->broken |= at == end && at != reader->head;
     return at < end;

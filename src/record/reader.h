@@ -6,6 +6,7 @@
 
 enum {
     READER_MOST_RESIZES = 4, // under way at once, through signal handlers
+    READER_WORDS_BETWEEN_PAUSES = 256,
     READER_MOST_FRAMES = WIRE_MAX_FRAMES + 1
 };
 
@@ -44,6 +45,7 @@ typedef struct Reader {
     uint32_t index;
     uint32_t head;       // as it was when this round began
     uint32_t used_words; // the furthest that the writer has gone
+    uint32_t last_given; // the tail
     bool held;           // the next record was too new for the previous round
     bool ahead;          // its stamps are of no use in this round
     bool broken;         // all that it holds is thrown away
@@ -54,6 +56,7 @@ typedef struct Reader {
     LiveTable *named_blocks;       // of the named heap in use, or NULL
     uint32_t named_lane;
     uint32_t mapping_kind; // of the next WIRE_MAP
+    uint32_t call_stack;   // of the last WIRE_STACK
 } Reader;
 
 Reader *reader_new(WireRing *ring, uint32_t index);
@@ -81,6 +84,7 @@ static ALWAYS_INLINE size_t reader_record_words(uint64_t stamp, const uint64_t *
     case WIRE_ALLOCATE:
     case WIRE_NAMED_ALLOCATE:
     case WIRE_MAP:
+    case WIRE_STACK:
         return room < 4 ? 4 : 4 + (size_t)(uint32_t)record[3];
     case WIRE_FREE:
     case WIRE_NAMED_FREE:

@@ -4,7 +4,7 @@
 
 // In microseconds.
 enum {
-    SHORTEST_SLEEP = 1000,
+    SHORTEST_SLEEP = 2000,
     LONGEST_SLEEP = 16000,
     LINGER_NOTICE = 500000, // after the command's end, before saying that others still run
     SIGNAL_MEMORY = 5000000 // a command that ends this soon after a signal was ended by it

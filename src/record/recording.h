@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "record/control.h"
+#include "tape/event.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -44,12 +45,32 @@ typedef struct {
     RecordCondition *conditions;
     size_t condition_count;
     const char *serve; // an address, which is the observer's business
+    bool dump_on_crash;
+    const char *dump_folder; // NULL for that of the tape
+
+    uint32_t cpu_rate; // samples a second, for each running thread
+    bool cpu, blocked, io;
+    char **tracepoints; // such as "sched:sched_switch"
+    size_t tracepoint_count;
 } RecordOptions;
+
+// Bit 1 << TapeTable for each table that is asked for. The disk's comes only where it can.
+static inline uint32_t record_options_tables(const RecordOptions *options) {
+    return (uint32_t)(!options->no_heap << TAPE_HEAP | !options->no_vm << TAPE_VM |
+                      options->cpu << TAPE_CPU | options->blocked << TAPE_BLOCKED |
+                      options->io << TAPE_IO | (options->tracepoint_count > 0) << TAPE_TRACE);
+}
+
+// Whether threads are also watched from outside, and not only by their agents.
+static inline bool record_options_watch_threads(const RecordOptions *options) {
+    return record_options_tables(options) >> TAPE_BLOCK_TABLES != 0;
+}
 
 typedef struct {
     uint64_t time;                                // microseconds since recording began
     uint64_t allocations, live_bytes, peak_bytes; // of the heap, or else of the mappings
     uint64_t tape_bytes;
+    uint64_t spans[TAPE_TABLES];
     uint64_t stacks_verified, stacks_different;
     uint32_t processes;
     bool complete;

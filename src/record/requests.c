@@ -13,17 +13,34 @@ static void reply_with_outcome(int asker, const SaveOutcome *outcome) {
     control_reply(asker, &reply);
 }
 
+static void tell_path(const Collector *collector, ControlReply *reply) {
+    if (collector->options->ring_size != 0 || !collector->output->is_file) {
+        reply->verdict = CONTROL_FAILED;
+        error_set(&reply->text,
+                  "samples, waits and calls can be followed only in a tape that grows in a file.%s",
+                  collector->options->ring_size ? " For those of the ring, run 'heaptape save PID'."
+                                                : "");
+        return;
+    }
+    char *path = os_path_absolute(collector->output->path);
+    error_set(&reply->text, "%s", path);
+    free(path);
+}
+
 void requests_serve(void *context, const ControlRequest *request, int file, int asker) {
     Collector *collector = context;
     uint32_t pid = request->pid == os_process_id() ? 0 : request->pid, verb = request->verb;
-    ControlReply reply = {.verdict = CONTROL_DONE, .time = collector->clock.time};
-    if (verb < CONTROL_MARK || verb > CONTROL_SAVE) {
+    ControlReply reply = {
+        .verdict = CONTROL_DONE, .is_about_recorder = pid == 0, .time = collector->clock.time};
+    if (verb < CONTROL_MARK || verb > CONTROL_PATH) {
         reply.verdict = CONTROL_UNKNOWN;
     } else if (!collector_has(collector, pid)) {
         reply.verdict = pid == 0 ? CONTROL_FAILED : CONTROL_NOT_MINE;
         error_set(&reply.text, "that recording has no process yet.");
     } else if (verb == CONTROL_MARK) {
         collector_mark(collector, pid, request->label);
+    } else if (verb == CONTROL_PATH) {
+        tell_path(collector, &reply);
     } else if (verb == CONTROL_SAVE && collector->options->ring_size == 0) {
         reply.verdict = CONTROL_FAILED;
         error_set(&reply.text,

@@ -8,12 +8,15 @@
 //     annotations.c    tags and named heaps
 //     heaps.c          the system's heaps, where it has several
 //     mappings.c       the vm table
+//     spans.c          the tables of samples, waits and calls
+//     io.c             file and socket calls
 //     processes.c      the life of a process
 //     residents.c      resident sizes
 //     surveys.c        what they are made of
 //     machine.c        the machine's memory
 //     expectations.c   programs that were started but have not reported
 //     saving/saves.c   snapshots and saved rings
+//     crashes/         dumps of the processes that crash
 #pragma once
 
 #include "record/clock.h"
@@ -23,7 +26,7 @@
 #include "record/regions.h"
 #include "record/surveyor.h"
 #include "record/watch.h"
-#include "tape/batch.h"
+#include "tape/writer_events.h"
 
 typedef struct {
     LiveTable blocks;
@@ -44,6 +47,14 @@ typedef struct {
 typedef struct {
     StringPool names; // of heaps and tags
 } Annotations;
+
+typedef struct {
+    Map threads;   // by process and tid: the tape's thread, plus 1
+    Map unclaimed; // those of them that no agent has announced
+    Map pairs;     // numbers the beginnings of lanes' keys
+    Map lanes;     // by the number of the whole key
+    StringPool names;
+} Spans;
 
 typedef struct {
     WatchSizes now;
@@ -67,12 +78,16 @@ typedef struct {
     uint64_t next_sample, next_kept;
 } Machine;
 
+// The key of a process that only the kernel has told of.
+#define PROCESS_UNREPORTED UINT32_MAX
+
 // One exec image. It stays in memory, without its tables, after it has ended.
 typedef struct Process {
     LiveTable blocks;
-    TapeSum allocated[TAPE_TABLES];
+    TapeSum allocated[TAPE_BLOCK_TABLES];
     Regions regions;
     StackView view;
+    Generated generated;
     ARRAY_OF(Reader *) readers;
     Map threads; // by tid: the tape's thread, plus 1
     Map lanes;   // by thread and variant
@@ -85,10 +100,12 @@ typedef struct Process {
     WireProcess identity;
     uint32_t index; // on the tape, and in `processes`
     uint64_t first_stamp;
+    uint64_t added; // when, on the tape's clock
     Residence residence;
     Watch watch;
     bool expected; // a recorded process announced it
     bool replaced; // by an exec; if that program is not recorded, this one runs on in its name
+    bool is_fed;   // the kernel's events go to it
     bool exiting, ended;
 } Process;
 
@@ -108,6 +125,7 @@ typedef struct {
 
 // The totals of one table.
 typedef struct {
+    TapeEvents events;
     uint64_t live, round_highest, round_highest_time;
     uint64_t recent_highest, peak; // in the last round, and in all
     TapeSum of_ended;              // allocated by processes that have ended
@@ -118,11 +136,12 @@ typedef struct {
 struct Collector {
     TapeWriter *writer;
     const RecordOptions *options;
+    const Output *output;
     bool history;     // events go to the writer
     uint64_t started; // microseconds since 1970
     Clock clock;
     Stacks stacks;
-    Ledger ledgers[TAPE_TABLES];
+    Ledger ledgers[TAPE_BLOCK_TABLES];
     RecordTotals totals;
 
     Arena *arena;
@@ -131,11 +150,14 @@ struct Collector {
     Modules modules;
     Warnings warnings;
     Annotations annotations;
+    Spans spans;
     Map lane_variants; // numbers them
     uint64_t rounding; // of weights
     SpawnHandler *on_spawn;
     void *spawn_context;
     struct Saves *saves;
+    struct Crashes *crashes; // NULL unless they are to be dumped
+    struct Io *io;           // NULL without --io
     Surveys surveys;
     Machine machine;
 
@@ -246,6 +268,9 @@ void processes_drain_blocks(Process *process, TapeTable table, CensusVisitor *vi
 Process *processes_find(const Collector *collector, const Map *map, uint32_t key);
 Process *processes_start(Collector *collector, const WireProcess *identity, uint64_t stamp,
                          const char *name, const char *command);
+// For one whose agent has not reported. Unless it `runs`, it is only put on the tape.
+Process *processes_add_unreported(Collector *collector, TapeProcess entry, Process *parent,
+                                  bool runs);
 // Ends the process if it is dead and all that it sent has been read.
 void processes_try_end(Collector *collector, Process *process);
 void processes_recycle_rings(Collector *collector);

@@ -11,7 +11,7 @@ enum {
 };
 
 enum {
-    EAGER_PAUSE = 25, // times the cost of a batch, before one for a new high
+    EAGER_PAUSE = 50, // times the cost of a batch, before one for a new high
     PLAIN_PAUSE = 250,
     HIGH_SHARE = 64,  // a new high is this part above the last
     KEPT_SHARE = 64,  // of the time so far, between others without history: 700 in two weeks
@@ -54,19 +54,23 @@ static void plan_blocks(SurveyPlan *plan, const LiveTable *table, uint64_t sampl
     for (size_t index = 0; index < large->capacity; index++) {
         if ((uint64_t)large->slots[index].value * LIVE_LARGE < least)
             continue;
-        const LiveSlot *slot = live_table_find(table, table->numbered, large->slots[index].key);
-        CensusBlock block = live_table_read(table, table->numbered, slot);
+        const LiveSlot *slot =
+            live_table_find(table, table->numbered, large->slots[index].key).slot;
+        CensusBlock block = slot ? live_table_read(table, table->numbered, slot) : (CensusBlock){0};
         ARRAY_PUSH(plan->blocks,
                    (SurveyRange){block.address, block.address + block.size, TAPE_PART_LIVE});
     }
-    // The first slots hold a random choice. The C library maps a large block on its own, next to
+    // The first buckets hold a random choice. The C library maps a large block on its own, next to
     // whatever else, so that is no witness. A small sample has about the size of the interval.
     uint64_t most = MAX_OF(LIVE_LARGE, sample_interval + sample_interval / 16);
-    for (size_t index = 0;
-         index < MIN_OF(table->homes, MOST_SLOTS) && plan->witnesses.count < MOST_WITNESSES;
+    for (size_t index = 0; index < MIN_OF(table->bucket_count * LIVE_WAYS, MOST_SLOTS) &&
+                           plan->witnesses.count < MOST_WITNESSES;
          index++) {
-        const LiveSlot *slot = live_table_step(table->slots, table->numbered, index);
-        if (slot->address != 0 && live_table_read(table, table->numbered, slot).size < most)
+        const LiveBucket *bucket = &table->buckets[index / LIVE_WAYS];
+        const LiveSlot *slot =
+            live_table_slot(table, table->numbered, bucket->slots[index % LIVE_WAYS]);
+        if (bucket->tags[index % LIVE_WAYS] != 0 &&
+            live_table_read(table, table->numbered, slot).size < most)
             ARRAY_PUSH(plan->witnesses, slot->address);
     }
     plan->survey.requested += table->bytes;

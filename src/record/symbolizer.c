@@ -184,6 +184,12 @@ void symbolizer_add_frame(Symbolizer *symbolizer, uint32_t frame, uint32_t modul
                (Request){symbolizer->modules.items[module], offset, frame, -1, -1});
 }
 
+void symbolizer_name_frame(Symbolizer *symbolizer, uint32_t frame, const char *function) {
+    pthread_mutex_lock(&symbolizer->lock);
+    symbol_encoder_add(&symbolizer->encoder, frame, &(TapeSymbol){.function = function}, 1);
+    pthread_mutex_unlock(&symbolizer->lock);
+}
+
 void symbolizer_submit(Symbolizer *symbolizer) {
     if (symbolizer->added.count == 0)
         return;

@@ -18,6 +18,8 @@ void symbolizer_close_module(Symbolizer *symbolizer, uint32_t module);
 void symbolizer_reopen_module(Symbolizer *symbolizer, uint32_t module, int descriptor, int root);
 // `offset` is that of a return address.
 void symbolizer_add_frame(Symbolizer *symbolizer, uint32_t frame, uint32_t module, uint64_t offset);
+// For a frame whose function is known without a file.
+void symbolizer_name_frame(Symbolizer *symbolizer, uint32_t frame, const char *function);
 // Hands what was added to the thread.
 void symbolizer_submit(Symbolizer *symbolizer);
 

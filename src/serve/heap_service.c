@@ -1,5 +1,6 @@
 #include "serve/heap_service.h"
 
+#include "base/units.h"
 #include "export/export.h"
 #include "os/os.h"
 #include "query/diff.h"
@@ -147,14 +148,14 @@ static void answer_delta(HeapService *service, HttpRequest *request, uint64_t du
 }
 
 static void consider_delta(HeapService *service, HttpRequest *request, const char *text) {
-    unsigned long seconds = strtoul(text, NULL, 10);
-    if (text[strspn(text, "0123456789")] || seconds == 0 || seconds > MOST_DELTA_SECONDS) {
+    uint64_t seconds;
+    if (!units_parse_count(text, 1, MOST_DELTA_SECONDS, &seconds)) {
         http_reply_text(request, HTTP_BAD_REQUEST, "seconds must be a whole number from 1 to %d.",
                         MOST_DELTA_SECONDS);
         return;
     }
     if (++service->deltas <= MOST_DELTAS)
-        answer_delta(service, request, (uint64_t)seconds * SECOND);
+        answer_delta(service, request, seconds * SECOND);
     else
         http_reply_text(request, HTTP_TOO_MANY_REQUESTS,
                         "%d requests with seconds are under way. Ask again later.", MOST_DELTAS);

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "os/library.h"
 #include "os/network.h"
 #include "os/os.h"
 
@@ -80,9 +82,10 @@ static const char *take_host(const char *text, char host[HOST_SIZE]) {
 }
 
 static bool parse_port(const char *text, uint16_t *port) {
-    unsigned long number = strtoul(text, NULL, 10);
+    uint64_t number;
+    bool parsed = units_parse_count(text, 0, UINT16_MAX, &number);
     *port = (uint16_t)number;
-    return *text && !text[strspn(text, "0123456789")] && number <= UINT16_MAX;
+    return parsed;
 }
 
 static bool parse_address(const char *text, char host[HOST_SIZE], uint16_t *port, Error *error) {

@@ -27,7 +27,8 @@ static int compare_places(const void *left, const void *right) {
 static void sort_frames(Work *work) {
     for (uint32_t index = TAPE_FIRST_FRAME; index < work->catalog->frames.count; index++) {
         const TapeFrame *frame = &work->catalog->frames.items[index];
-        if (frame->module != TAPE_NONE)
+        if (frame->module != TAPE_NONE &&
+            tape_module_has_file(&work->catalog->modules.items[frame->module]))
             ARRAY_PUSH(work->places, (FramePlace){frame->offset, frame->module, index});
     }
     if (work->places.count > 0)

@@ -123,7 +123,7 @@ static bool write_tape(TapeEdit *edit, int descriptor, const char *path, TapeEdi
 
 bool tape_edit_replace(TapeEdit *edit, TapeEditProgress *progress, Error *error) {
     OsReplacement replacement;
-    if (!os_replacement_begin(&replacement, edit->path))
+    if (!os_replacement_begin(&replacement, edit->path, true))
         return error_set(error, "cannot write beside %s: %s. Write a copy elsewhere with -o FILE.",
                          edit->path, strerror(errno));
     bool written = write_tape(edit, replacement.descriptor, edit->path, progress, error);

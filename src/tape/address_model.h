@@ -65,6 +65,7 @@ static inline uint64_t address_after(uint64_t address, uint64_t size) {
 static inline uint8_t *address_write(AddressModel *model, uint32_t actor, uint64_t address,
                                      uint64_t size, uint8_t *out) {
     AddressClass *recent = address_class(model, actor, size);
+#pragma GCC unroll 8
     for (unsigned depth = 0; depth < ADDRESS_DEPTH; depth++) {
         if (*address_recent(recent, depth) == address) {
             address_take(recent, depth);
@@ -76,7 +77,7 @@ static inline uint8_t *address_write(AddressModel *model, uint32_t actor, uint64
     int64_t distance = (int64_t)(address - *frontier);
     *frontier = address_after(address, size);
     if (distance % 8 == 0)
-        return varint_write(out, ADDRESS_RELATIVE + zigzag_encode((uint64_t)(distance / 8)));
+        return varint_write_evenly(out, ADDRESS_RELATIVE + zigzag_encode((uint64_t)(distance / 8)));
     *out = ADDRESS_ABSOLUTE;
     return varint_write(out + 1, address);
 }

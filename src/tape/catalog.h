@@ -13,9 +13,13 @@
 #define TAPE_NEVER UINT64_MAX
 // The kind of the mappings that a system heap has committed, given that heap's name.
 #define TAPE_COMMITS_OF_HEAP "allocator (%s)"
+// The paths of the modules that have no file.
+#define TAPE_KERNEL_MODULE "[kernel]"
+#define TAPE_VDSO_MODULE "[vdso]"
 
 enum {
-    TAPE_MAX_BUILD_ID = 64
+    TAPE_MAX_BUILD_ID = 64,
+    TAPE_MAX_CALLS = 1 << 20 // in one stack, inlined ones included
 };
 
 // An executable or library, once for all processes that ran it.
@@ -67,8 +71,16 @@ typedef struct {
     uint64_t end; // TAPE_NEVER if it outlived the recording
 } TapeProcess;
 
+// What the spans of a lane have in common: see span.h. Each text may be NULL.
+typedef struct {
+    const char *kind, *object;
+    const char *peer;     // of a socket, whose `object` names both ends
+    uint32_t waker;       // the thread that ended the wait, plus 1; 0 if none is known
+    uint32_t waker_stack; // where it did so
+} TapeLabels;
+
 // A thread; or a *lane* of one, which stands for its work in a named heap or a kind of mapping,
-// under a tag, or for its samples of one weight.
+// under a tag, for its samples of one weight, or for its spans with the same labels.
 typedef struct {
     uint32_t process;
     uint32_t tid;
@@ -78,6 +90,7 @@ typedef struct {
     uint32_t copies;        // how many blocks each of its blocks stands for
     uint32_t table;
     bool is_lane;
+    TapeLabels labels;
 } TapeThread;
 
 // A process's resident size, from `time` until its next sample or its end.
@@ -125,14 +138,25 @@ typedef struct {
 
 typedef struct {
     const char *text;
-    bool gap; // events may be missing for this reason
+    bool gap;        // events may be missing for this reason
+    uint32_t tables; // bit 1 << TapeTable for each that it is about; 0 for all
 } TapeWarning;
+
+// A fatal signal or exception.
+typedef struct {
+    uint64_t time;
+    uint64_t address; // that could not be accessed, if `has_address`
+    bool has_address;
+    uint32_t thread, stack;
+    const char *cause; // such as "SIGSEGV"
+    const char *dump;  // the path of the dump, or NULL if none was written
+} TapeCrash;
 
 // A moment that the program or the user has named.
 typedef struct {
     const char *label;
     uint32_t process;
-    TapePosition positions[TAPE_TABLES]; // all of one time
+    TapePosition positions[TAPE_BLOCK_TABLES]; // all of one time
 } TapeMark;
 
 // A table's totals up to `time`, on a tape that lacks the events behind them.
@@ -169,21 +193,23 @@ typedef struct {
     const char *origin; // such as "a heaptrack file"; NULL for a recording
     uint32_t lacks;
     TapeSettings settings;
-    TapePosition history[TAPE_TABLES]; // where that of a ring starts
-    uint64_t started;                  // microseconds since 1970
-    uint64_t duration;                 // the time of the last thing on the tape
+    TapePosition history[TAPE_BLOCK_TABLES]; // where that of a ring starts
+    uint64_t started;                        // microseconds since 1970
+    uint64_t duration;                       // the time of the last thing on the tape
     ARRAY_OF(TapeModule) modules;
     ARRAY_OF(TapeSymbol) symbols;
     ARRAY_OF(TapeFrame) frames;
     ARRAY_OF(TapeStack) stacks;
     ARRAY_OF(TapeProcess) processes;
     ARRAY_OF(TapeThread) threads;
-    ARRAY_OF(TapeResident) residents;        // in order of time
-    ARRAY_OF(TapeSurvey) surveys;            // in order of time
-    ARRAY_OF(TapeMachine) machine;           // in order of time
-    ARRAY_OF(TapeMark) marks;                // in order of position
-    ARRAY_OF(TapeLevel) levels[TAPE_TABLES]; // in order of time
+    ARRAY_OF(TapeResident) residents;              // in order of time
+    ARRAY_OF(TapeSurvey) surveys;                  // in order of time
+    ARRAY_OF(TapeMachine) machine;                 // in order of time
+    ARRAY_OF(TapeMark) marks;                      // in order of position
+    ARRAY_OF(TapeLevel) levels[TAPE_BLOCK_TABLES]; // in order of time
+    ARRAY_OF(TapeCrash) crashes;
     ARRAY_OF(TapeWarning) warnings;
+    Map warning_numbers;     // by text and tables: the index, plus 1
     bool ends_early;         // it is cut or damaged
     const char *cut_warning; // the text of the one that says that there is no end mark, or NULL
     StringPool strings;
@@ -202,6 +228,8 @@ static inline bool tape_catalog_lacks_history(const TapeCatalog *catalog) {
     return catalog->settings.extent >= TAPE_LIVE;
 }
 
+bool tape_module_has_file(const TapeModule *module);
+
 // "whole", "ring", "live" or "snapshot".
 const char *tape_extent_name(TapeExtent extent);
 
@@ -215,6 +243,11 @@ void tape_survey_add(TapeSurvey *sum, const TapeSurvey *survey);
 size_t tape_catalog_thread_count(const TapeCatalog *catalog);
 
 // Adds a warning, unless the catalog has the same one.
-void tape_catalog_warn(TapeCatalog *catalog, bool gap, const char *text);
-// True unless a warning says that events may be missing.
-bool tape_catalog_complete(const TapeCatalog *catalog);
+void tape_catalog_warn(TapeCatalog *catalog, TapeWarning warning);
+
+// Returns the warnings about a table one by one, and then NULL. `*index` starts as 0. Here and
+// below, TAPE_TABLES stands for any table.
+const TapeWarning *tape_catalog_next_warning(const TapeCatalog *catalog, TapeTable table,
+                                             size_t *index);
+// True unless a warning says that events of the table may be missing.
+bool tape_catalog_complete(const TapeCatalog *catalog, TapeTable table);

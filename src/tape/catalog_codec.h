@@ -34,11 +34,12 @@ void catalog_encode_mapping(CatalogEncoder *encoder, uint32_t process, uint32_t 
 void catalog_encode_resident(CatalogEncoder *encoder, const TapeResident *sample);
 void catalog_encode_survey(CatalogEncoder *encoder, const TapeSurvey *survey);
 void catalog_encode_machine(CatalogEncoder *encoder, const TapeMachine *sample);
-void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text);
+void catalog_encode_warning(CatalogEncoder *encoder, const TapeWarning *warning);
+void catalog_encode_crash(CatalogEncoder *encoder, const TapeCrash *crash);
 void catalog_encode_mark(CatalogEncoder *encoder, const TapeMark *mark);
 void catalog_encode_origin(CatalogEncoder *encoder, const char *origin, uint32_t lacks);
 void catalog_encode_settings(CatalogEncoder *encoder, const TapeSettings *settings);
-void catalog_encode_history(CatalogEncoder *encoder, const TapePosition starts[TAPE_TABLES]);
+void catalog_encode_history(CatalogEncoder *encoder, const TapePosition starts[TAPE_BLOCK_TABLES]);
 void catalog_encode_level(CatalogEncoder *encoder, TapeTable table, const TapeLevel *level);
 
 // The bytes that wait to be taken.

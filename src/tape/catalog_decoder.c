@@ -10,6 +10,12 @@ const char *catalog_read_text(Cursor *input, TapeCatalog *catalog) {
     return string_pool_text(&catalog->strings, number);
 }
 
+// The empty text gives NULL.
+static const char *read_optional_text(Cursor *input, TapeCatalog *catalog) {
+    const char *text = catalog_read_text(input, catalog);
+    return *text ? text : NULL;
+}
+
 static uint32_t read_index(Cursor *input, size_t count) {
     uint64_t index = cursor_varint(input);
     input->failed |= index >= count;
@@ -60,21 +66,33 @@ static void read_thread(Cursor *input, TapeCatalog *catalog) {
         ARRAY_PUSH(catalog->threads, thread);
 }
 
+static TapeLabels read_labels(Cursor *input, TapeCatalog *catalog) {
+    TapeLabels labels = {.kind = read_optional_text(input, catalog)};
+    labels.object = read_optional_text(input, catalog);
+    labels.peer = read_optional_text(input, catalog);
+    labels.waker = read_index(input, catalog->threads.count + 1);
+    labels.waker_stack = read_index(input, UINT32_MAX);
+    if (!input->failed && labels.waker != 0)
+        labels.waker = tape_catalog_thread(catalog, labels.waker - 1) + 1;
+    return labels;
+}
+
 static void read_lane(Cursor *input, TapeCatalog *catalog) {
     uint32_t thread = read_index(input, catalog->threads.count);
-    const char *heap = catalog_read_text(input, catalog), *tag = catalog_read_text(input, catalog);
-    uint32_t copies = read_index(input, UINT32_MAX), table = read_index(input, UINT32_MAX);
-    input->failed |= copies == 0;
     if (input->failed)
         return;
     TapeThread lane = catalog->threads.items[thread];
-    lane.base = tape_catalog_thread(catalog, thread);
-    lane.heap = *heap ? heap : NULL;
-    lane.tag = *tag ? tag : NULL;
-    lane.copies = copies;
-    lane.table = table;
     lane.is_lane = true;
-    ARRAY_PUSH(catalog->threads, lane);
+    lane.base = tape_catalog_thread(catalog, thread);
+    lane.heap = read_optional_text(input, catalog);
+    lane.tag = read_optional_text(input, catalog);
+    lane.copies = read_index(input, UINT32_MAX);
+    lane.table = read_index(input, UINT32_MAX);
+    bool has_labels = lane.table >= TAPE_BLOCK_TABLES && cursor_left(input) > 0;
+    lane.labels = has_labels ? read_labels(input, catalog) : (TapeLabels){0};
+    input->failed |= lane.copies == 0;
+    if (!input->failed)
+        ARRAY_PUSH(catalog->threads, lane);
 }
 
 static void read_thread_name(Cursor *input, TapeCatalog *catalog) {
@@ -129,22 +147,35 @@ static void read_machine(Cursor *input, TapeCatalog *catalog) {
 }
 
 static void read_warning(Cursor *input, TapeCatalog *catalog) {
-    bool gap = cursor_varint(input) != 0;
-    const char *text = catalog_read_text(input, catalog);
+    TapeWarning warning = {.gap = cursor_varint(input) != 0};
+    warning.text = catalog_read_text(input, catalog);
+    warning.tables = cursor_left(input) > 0 ? (uint32_t)cursor_varint(input) : 0;
     if (!input->failed)
-        tape_catalog_warn(catalog, gap, text);
+        tape_catalog_warn(catalog, warning);
+}
+
+static void read_crash(Cursor *input, TapeCatalog *catalog) {
+    TapeCrash crash = {.thread = read_index(input, catalog->threads.count)};
+    crash.stack = read_index(input, UINT32_MAX);
+    crash.time = read_time(input, catalog);
+    crash.cause = catalog_read_text(input, catalog);
+    crash.dump = read_optional_text(input, catalog);
+    crash.has_address = cursor_varint(input) != 0;
+    crash.address = cursor_varint(input);
+    if (!input->failed)
+        ARRAY_PUSH(catalog->crashes, crash);
 }
 
 // `positions` starts as zero, or as earlier ones that none may lie before.
 static void read_positions(Cursor *input, TapeCatalog *catalog,
-                           TapePosition positions[TAPE_TABLES]) {
+                           TapePosition positions[TAPE_BLOCK_TABLES]) {
     uint64_t time = read_time(input, catalog), tables = cursor_varint(input);
     input->failed |= time < positions[TAPE_HEAP].time;
-    for (uint64_t table = 0; table < MAX_OF(tables, TAPE_TABLES) && !input->failed; table++) {
+    for (uint64_t table = 0; table < MAX_OF(tables, TAPE_BLOCK_TABLES) && !input->failed; table++) {
         TapePosition position = {.time = time};
         position.event = table < tables ? cursor_varint(input) : 0;
         position.block = table < tables ? cursor_varint(input) : 0;
-        if (table >= TAPE_TABLES)
+        if (table >= TAPE_BLOCK_TABLES)
             continue;
         input->failed |=
             position.event < positions[table].event || position.block < positions[table].block;
@@ -171,8 +202,7 @@ static void read_settings(Cursor *input, TapeCatalog *catalog) {
     TapeSettings settings = {.tables = (uint32_t)cursor_varint(input)};
     settings.sample_interval = cursor_varint(input);
     settings.extent = (TapeExtent)read_index(input, TAPE_SNAPSHOT + 1);
-    const char *cause = catalog_read_text(input, catalog);
-    settings.cause = *cause ? cause : NULL;
+    settings.cause = read_optional_text(input, catalog);
     if (!input->failed)
         catalog->settings = settings;
 }
@@ -185,7 +215,7 @@ static void read_level(Cursor *input, TapeCatalog *catalog) {
     level.highest_time = level.time - cursor_varint(input);
     level.count = cursor_varint(input);
     level.bytes = cursor_varint(input);
-    if (table >= TAPE_TABLES)
+    if (table >= TAPE_BLOCK_TABLES)
         return;
     size_t count = catalog->levels[table].count;
     input->failed |=
@@ -216,7 +246,8 @@ static bool read_records(Cursor input, TapeCatalog *catalog) {
                                                      [RECORD_HISTORY] = read_history,
                                                      [RECORD_LEVEL] = read_level,
                                                      [RECORD_SURVEY] = read_survey,
-                                                     [RECORD_MACHINE] = read_machine};
+                                                     [RECORD_MACHINE] = read_machine,
+                                                     [RECORD_CRASH] = read_crash};
     while (cursor_left(&input) > 0) {
         uint64_t kind = cursor_varint(&input);
         Cursor fields = cursor_sized(&input);
@@ -254,10 +285,28 @@ static bool read_stacks(Cursor parents, Cursor leaves, size_t unused_frame, Tape
     return true;
 }
 
+// Records come before the stacks of their chunk, so those that they name are checked afterwards.
+static bool check_stacks(TapeCatalog *catalog, size_t first_thread, size_t first_crash) {
+    bool sound = true;
+    for (size_t index = first_thread; index < catalog->threads.count; index++) {
+        uint32_t *stack = &catalog->threads.items[index].labels.waker_stack;
+        sound &= *stack < catalog->stacks.count;
+        *stack = sound ? *stack : 0;
+    }
+    for (size_t index = first_crash; index < catalog->crashes.count; index++) {
+        uint32_t *stack = &catalog->crashes.items[index].stack;
+        sound &= *stack < catalog->stacks.count;
+        *stack = sound ? *stack : 0;
+    }
+    return sound;
+}
+
 bool catalog_chunk_decode(const Chunk *chunk, TapeCatalog *catalog) {
-    size_t first_new_frame = catalog->frames.count;
-    return read_records(chunk_part(chunk, CATALOG_RECORDS), catalog) &&
-           read_frames(chunk_part(chunk, CATALOG_FRAMES), catalog) &&
-           read_stacks(chunk_part(chunk, CATALOG_PARENTS), chunk_part(chunk, CATALOG_LEAVES),
-                       first_new_frame, catalog);
+    size_t first_frame = catalog->frames.count, first_thread = catalog->threads.count,
+           first_crash = catalog->crashes.count;
+    bool sound = read_records(chunk_part(chunk, CATALOG_RECORDS), catalog) &&
+                 read_frames(chunk_part(chunk, CATALOG_FRAMES), catalog) &&
+                 read_stacks(chunk_part(chunk, CATALOG_PARENTS), chunk_part(chunk, CATALOG_LEAVES),
+                             first_frame, catalog);
+    return check_stacks(catalog, first_thread, first_crash) && sound;
 }

@@ -24,6 +24,11 @@ static void put_number(CatalogEncoder *encoder, uint64_t value) {
     buffer_put_varint(&encoder->fields, value);
 }
 
+// NULL is written as the empty text.
+static void put_text(CatalogEncoder *encoder, const char *text) {
+    buffer_put_text(&encoder->fields, text ? text : "");
+}
+
 static void end_record(CatalogEncoder *encoder, CatalogRecord kind) {
     bool is_note = kind == RECORD_MAPPING || kind == RECORD_RESIDENT || kind == RECORD_MARK ||
                    kind == RECORD_LEVEL || kind == RECORD_SURVEY || kind == RECORD_MACHINE;
@@ -79,10 +84,17 @@ uint32_t catalog_encode_thread(CatalogEncoder *encoder, const TapeThread *thread
 
 uint32_t catalog_encode_lane(CatalogEncoder *encoder, const TapeThread *lane) {
     put_number(encoder, lane->base);
-    buffer_put_text(&encoder->fields, lane->heap ? lane->heap : "");
-    buffer_put_text(&encoder->fields, lane->tag ? lane->tag : "");
+    put_text(encoder, lane->heap);
+    put_text(encoder, lane->tag);
     put_number(encoder, MAX_OF(lane->copies, 1));
     put_number(encoder, lane->table);
+    if (lane->table >= TAPE_BLOCK_TABLES) {
+        put_text(encoder, lane->labels.kind);
+        put_text(encoder, lane->labels.object);
+        put_text(encoder, lane->labels.peer);
+        put_number(encoder, lane->labels.waker);
+        put_number(encoder, lane->labels.waker_stack);
+    }
     end_record(encoder, RECORD_LANE);
     return encoder->threads++;
 }
@@ -136,16 +148,29 @@ void catalog_encode_machine(CatalogEncoder *encoder, const TapeMachine *sample) 
     end_record(encoder, RECORD_MACHINE);
 }
 
-void catalog_encode_warning(CatalogEncoder *encoder, bool gap, const char *text) {
-    put_number(encoder, gap);
-    buffer_put_text(&encoder->fields, text);
+void catalog_encode_warning(CatalogEncoder *encoder, const TapeWarning *warning) {
+    put_number(encoder, warning->gap);
+    put_text(encoder, warning->text);
+    put_number(encoder, warning->tables);
     end_record(encoder, RECORD_WARNING);
 }
 
-static void put_positions(CatalogEncoder *encoder, const TapePosition positions[TAPE_TABLES]) {
+void catalog_encode_crash(CatalogEncoder *encoder, const TapeCrash *crash) {
+    put_number(encoder, crash->thread);
+    put_number(encoder, crash->stack);
+    put_number(encoder, crash->time);
+    put_text(encoder, crash->cause);
+    put_text(encoder, crash->dump);
+    put_number(encoder, crash->has_address);
+    put_number(encoder, crash->address);
+    end_record(encoder, RECORD_CRASH);
+}
+
+static void put_positions(CatalogEncoder *encoder,
+                          const TapePosition positions[TAPE_BLOCK_TABLES]) {
     put_number(encoder, positions[TAPE_HEAP].time);
-    put_number(encoder, TAPE_TABLES);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    put_number(encoder, TAPE_BLOCK_TABLES);
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         put_number(encoder, positions[table].event);
         put_number(encoder, positions[table].block);
     }
@@ -168,11 +193,11 @@ void catalog_encode_settings(CatalogEncoder *encoder, const TapeSettings *settin
     put_number(encoder, settings->tables);
     put_number(encoder, settings->sample_interval);
     put_number(encoder, settings->extent);
-    buffer_put_text(&encoder->fields, settings->cause ? settings->cause : "");
+    put_text(encoder, settings->cause);
     end_record(encoder, RECORD_SETTINGS);
 }
 
-void catalog_encode_history(CatalogEncoder *encoder, const TapePosition starts[TAPE_TABLES]) {
+void catalog_encode_history(CatalogEncoder *encoder, const TapePosition starts[TAPE_BLOCK_TABLES]) {
     put_positions(encoder, starts);
     end_record(encoder, RECORD_HISTORY);
 }

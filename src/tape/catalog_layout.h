@@ -16,13 +16,14 @@ typedef enum {
     RECORD_PROCESS_END = 5, // process, time
     RECORD_MAPPING = 6,     // process, module, load bias, time
     RECORD_RESIDENT = 7,    // process, time, bytes
-    RECORD_WARNING = 8,     // gap, text
+    RECORD_WARNING = 8,     // gap, text, tables
     RECORD_MARK = 9,        // label, process, and then as in RECORD_HISTORY
     RECORD_ORIGIN = 10,     // what it was converted from, what it lacks
-    RECORD_LANE = 11,       // thread, heap, tag, copies, table
+    RECORD_LANE = 11,       // thread, heap, tag, copies, table; for spans, then the labels
     RECORD_SETTINGS = 12,   // tables, sample interval, extent, cause
     RECORD_HISTORY = 13,    // time, tables; for each, events before and blocks before
     RECORD_LEVEL = 14,      // table, time, live, highest - live, time - highest time, count, bytes
     RECORD_SURVEY = 15,     // process, time, limits, requested, swapped, drift, each part
-    RECORD_MACHINE = 16     // time, total, available, cached, free
+    RECORD_MACHINE = 16,    // time, total, available, cached, free
+    RECORD_CRASH = 17       // thread, stack, time, cause, dump, has address, address
 } CatalogRecord;

@@ -4,13 +4,19 @@
 
 #include <libdeflate.h>
 #include <string.h>
+#define ZSTD_STATIC_LINKING_ONLY // for the number of one parameter
 #include <zstd.h>
 
 enum {
     COMPRESSION_LEVEL = 3,
     EVENT_COMPRESSION_LEVEL = 1, // level 3 saves 3% of their size, in two to three times the time
     LEAST_WORTH_COMPRESSING = 64,
-    CHECKED_SIZE = 28 // of either header
+    LEAST_WORTH_HASTE = 16 << 10,
+    HASTY_STEP = 1000, // bytes between searches for a match
+    HASTY_CHUNKS = 15,
+    RANDOM_PERCENT = 40, // of its size, or more, is left of a column that may be random
+    HASTY_LOSS = 5,      // more percent that haste may leave
+    CHECKED_SIZE = 28    // of either header
 };
 
 // As in PNG, the odd bytes show a transfer that treated the file as text.
@@ -68,21 +74,43 @@ void chunk_free(Chunk *chunk) {
     free(chunk);
 }
 
-static void pack_part(ChunkCodec *codec, const Buffer *part, int level, Buffer *out) {
-    buffer_put_varint(out, part->size);
+// A hasty packer hardly looks for matches. Returns 0 if it saves nothing.
+static size_t compress(ChunkCodec *codec, const Buffer *part, int level, bool hasty) {
     if (part->size >= LEAST_WORTH_COMPRESSING && !codec->packer)
         codec->packer = ZSTD_createCCtx();
-    if (part->size >= LEAST_WORTH_COMPRESSING && codec->packer) {
-        size_t room = ZSTD_compressBound(part->size);
-        uint8_t *packed = buffer_reserve(&codec->scratch, room);
-        size_t size =
-            ZSTD_compressCCtx(codec->packer, packed, room, part->bytes, part->size, level);
-        if (!ZSTD_isError(size) && size < part->size) {
-            buffer_put_sized(out, packed, size);
-            return;
-        }
+    if (part->size < LEAST_WORTH_COMPRESSING || !codec->packer)
+        return 0;
+    ZSTD_CCtx_reset(codec->packer, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_compressionLevel, level);
+    if (hasty) {
+        ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_targetLength, HASTY_STEP);
+        ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_literalCompressionMode, 1);
     }
-    buffer_put_sized(out, part->bytes, part->size);
+    size_t room = ZSTD_compressBound(part->size);
+    size_t size = ZSTD_compress2(codec->packer, buffer_reserve(&codec->scratch, room), room,
+                                 part->bytes, part->size);
+    return !ZSTD_isError(size) && size < part->size ? size : 0;
+}
+
+// Where a column is close to random, the search for matches takes most of the time and finds next
+// to nothing. So the next few chunks go without it, for as long as they come out about as small.
+static size_t compress_column(ChunkCodec *codec, const Buffer *part, ChunkHaste *haste) {
+    bool hasty = haste->chunks_left > 0;
+    size_t size = compress(codec, part, EVENT_COMPRESSION_LEVEL, hasty);
+    unsigned percent = size ? (unsigned)(size * 100 / part->size) : 100;
+    if (hasty)
+        haste->chunks_left = percent <= haste->percent + HASTY_LOSS ? haste->chunks_left - 1 : 0;
+    else if (percent >= RANDOM_PERCENT && part->size >= LEAST_WORTH_HASTE)
+        *haste = (ChunkHaste){HASTY_CHUNKS, percent};
+    return size;
+}
+
+static void pack_part(ChunkCodec *codec, const Chunk *chunk, size_t index, Buffer *out) {
+    const Buffer *part = &chunk->parts[index];
+    size_t size = chunk->kind == CHUNK_EVENTS ? compress_column(codec, part, &codec->haste[index])
+                                              : compress(codec, part, COMPRESSION_LEVEL, false);
+    buffer_put_varint(out, part->size);
+    buffer_put_sized(out, size ? codec->scratch.bytes : part->bytes, size ? size : part->size);
 }
 
 void chunk_pack(ChunkCodec *codec, const Chunk *chunk, Buffer *out) {
@@ -93,8 +121,7 @@ void chunk_pack(ChunkCodec *codec, const Chunk *chunk, Buffer *out) {
     while (count > 0 && chunk->parts[count - 1].size == 0)
         count--;
     for (size_t part = 0; part < count; part++)
-        pack_part(codec, &chunk->parts[part],
-                  chunk->kind == CHUNK_EVENTS ? EVENT_COMPRESSION_LEVEL : COMPRESSION_LEVEL, out);
+        pack_part(codec, chunk, part, out);
     uint8_t *header = out->bytes;
     size_t payload_size = out->size - CHUNK_HEADER_SIZE;
     store(header, chunk->kind, 4);
@@ -141,6 +168,16 @@ size_t chunk_size_of_parts(Cursor payload, size_t count) {
         cursor_sized(&payload);
     }
     return payload.failed ? size : size - cursor_left(&payload);
+}
+
+uint64_t chunk_claimed_size(Cursor payload) {
+    uint64_t total = 0;
+    for (size_t part = 0; part < CHUNK_MAX_PARTS && cursor_left(&payload) > 0; part++) {
+        uint64_t size = cursor_varint(&payload);
+        total += MIN_OF(size, UINT32_MAX);
+        cursor_sized(&payload);
+    }
+    return total;
 }
 
 bool chunk_unpack_parts(ChunkCodec *codec, const ChunkHeader *header, Cursor payload, size_t first,

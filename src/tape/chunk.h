@@ -23,7 +23,8 @@ typedef enum {
     CHUNK_EVENTS = 2,
     CHUNK_SYMBOLS = 3,
     CHUNK_END = 4,
-    CHUNK_VM_EVENTS = 5
+    CHUNK_VM_EVENTS = 5,
+    CHUNK_SPANS = 6
 } ChunkKind;
 
 static inline ChunkKind chunk_kind_of(TapeTable table) {
@@ -69,11 +70,16 @@ static inline Cursor chunk_part(const Chunk *chunk, size_t part) {
     return cursor_over(chunk->parts[part].bytes, chunk->parts[part].size);
 }
 
+typedef struct {
+    unsigned chunks_left, percent;
+} ChunkHaste;
+
 // Compression state, for one thread. Zero is ready for use.
 typedef struct {
     struct ZSTD_CCtx_s *packer;
     struct ZSTD_DCtx_s *unpacker;
     Buffer scratch;
+    ChunkHaste haste[CHUNK_MAX_PARTS];
 } ChunkCodec;
 
 // Replaces the contents of `out` with the chunk as it stands in a file.
@@ -87,6 +93,8 @@ bool chunk_unpack(ChunkCodec *codec, const ChunkHeader *header, const uint8_t *p
 bool chunk_payload_is_sound(const ChunkHeader *header, const uint8_t *payload);
 // How many bytes of the payload its first `count` parts take.
 size_t chunk_size_of_parts(Cursor payload, size_t count);
+// How many bytes its parts say that they take when unpacked.
+uint64_t chunk_claimed_size(Cursor payload);
 // `payload` may end after any part. Those before `first` stay empty.
 bool chunk_unpack_parts(ChunkCodec *codec, const ChunkHeader *header, Cursor payload, size_t first,
                         Chunk *chunk);

@@ -8,11 +8,18 @@ enum {
     TAPE_BRIEF_LIFETIME = 1000 // microseconds, inclusive
 };
 
-// Each table has events of its own, and numbers its own blocks.
+// The first tables hold blocks: each has events of its own, and numbers its own blocks. The others
+// hold spans: see span.h.
 typedef enum {
     TAPE_HEAP,
     TAPE_VM, // its blocks are mappings
-    TAPE_TABLES
+    TAPE_CPU,
+    TAPE_BLOCKED,
+    TAPE_IO,
+    TAPE_DISK,
+    TAPE_TRACE,
+    TAPE_TABLES,
+    TAPE_BLOCK_TABLES = TAPE_CPU
 } TapeTable;
 
 typedef enum {

@@ -19,7 +19,7 @@ typedef struct {
 
 // What starts afresh in each chunk.
 typedef struct {
-    uint64_t run_delay, run_length;
+    uint64_t run_delay, run_start;
     uint64_t old_block;
     uint32_t actor, highest_stack, old_thread;
     uint64_t sizes[SIZE_SLOTS], old_sizes[SIZE_SLOTS];
@@ -27,7 +27,8 @@ typedef struct {
 } EventModel;
 
 typedef struct {
-    size_t count; // of events in this chunk; take it at EVENTS_PER_CHUNK
+    size_t count; // of events in this chunk
+    size_t pause; // at this count, the next event needs event_encoder_resume first
     uint64_t time, next_block, live_bytes;
     uint64_t first_brief_block; // a free of this or a later one, now, is brief
     TapeOutline outline;
@@ -42,8 +43,10 @@ typedef struct {
 void event_encoder_init(EventEncoder *encoder);
 void event_encoder_free(EventEncoder *encoder);
 
-uint64_t event_encode_allocation(EventEncoder *encoder, const TapeEvent *event, uint64_t address);
-void event_encode_free(EventEncoder *encoder, const TapeEvent *event, uint64_t address);
+// Starts the next piece. `limit` is more than the count, and at most EVENTS_PER_CHUNK.
+void event_encoder_resume(EventEncoder *encoder, size_t limit);
+
+// The other events are in event_encoding.h.
 void event_encode_unknown_free(EventEncoder *encoder, uint64_t time, uint32_t actor);
 
 // Gives away the events so far, or NULL if there are none.

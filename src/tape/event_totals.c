@@ -2,18 +2,26 @@
 
 #include <string.h>
 
+EventTotals *event_totals_new(void) {
+    EventTotals *totals = memory_zeroed(1, sizeof *totals);
+    totals->cells[0].stack = totals->cells[0].thread = TAPE_NONE;
+    return totals;
+}
+
 TapeCell *event_totals_find(EventTotals *totals, size_t slot, uint32_t stack, uint32_t thread) {
-    for (; totals->slots[slot] != 0; slot = (slot + 1) % COUNT_OF(totals->slots)) {
-        TapeCell *cell = &totals->cells[totals->slots[slot] - 1];
+    if (totals->overflowed)
+        return totals->cells;
+    for (; totals->slots[slot] != 0; slot = (slot + TOTALS_PROBE) % COUNT_OF(totals->slots)) {
+        TapeCell *cell = &totals->cells[totals->slots[slot]];
         if (cell->stack == stack && cell->thread == thread)
             return cell;
     }
     totals->overflowed = totals->cell_count == TOTALS_MOST_CELLS;
     if (totals->overflowed)
         return totals->cells;
-    totals->cells[totals->cell_count] = (TapeCell){.stack = stack, .thread = thread};
     totals->slots[slot] = (uint16_t)++totals->cell_count;
-    return &totals->cells[totals->cell_count - 1];
+    totals->cells[totals->cell_count] = (TapeCell){.stack = stack, .thread = thread};
+    return &totals->cells[totals->cell_count];
 }
 
 static void put_all(Buffer *out, const uint64_t *values, size_t count) {
@@ -60,7 +68,8 @@ bool event_pieces_decode(const Chunk *chunk, const TapeOutline *outline, TapePie
 // Differences make the usual figures zero: most blocks are freed at once.
 static void write_cells(const EventTotals *totals, Buffer *out) {
     uint64_t previous = 0;
-    for (const TapeCell *cell = totals->cells; cell < totals->cells + totals->cell_count; cell++) {
+    for (const TapeCell *cell = totals->cells + 1; cell <= totals->cells + totals->cell_count;
+         cell++) {
         const uint64_t values[] = {zigzag_encode(cell->stack - previous),
                                    cell->thread,
                                    cell->allocated.count,

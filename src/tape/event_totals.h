@@ -9,29 +9,32 @@
 
 enum {
     TOTALS_MOST_CELLS = EVENTS_PER_CHUNK / EVENTS_PER_CELL,
-    TOTALS_SLOT_BITS = 16
+    TOTALS_SLOT_BITS = 16,
+    TOTALS_STRIDE = 40503, // the slots, divided by the golden ratio
+    TOTALS_PROBE = 27145
 };
 
-// Sums the events of one chunk. Zero is ready for use.
+// Sums the events of one chunk.
 typedef struct {
     size_t cell_count, piece_count;
-    bool overflowed; // there are too many cells; `cells[0]` takes all that follows
-    uint16_t slots[1 << TOTALS_SLOT_BITS]; // by hash: the index of a cell, plus 1
-    TapeCell cells[TOTALS_MOST_CELLS];
+    bool overflowed;                       // there are too many cells; they count no longer
+    uint16_t slots[1 << TOTALS_SLOT_BITS]; // by hash: the index of a cell
+    TapeCell cells[1 + TOTALS_MOST_CELLS];
     TapePiece pieces[EVENTS_PER_CHUNK / EVENTS_PER_PIECE];
 } EventTotals;
+
+EventTotals *event_totals_new(void);
 
 TapeCell *event_totals_find(EventTotals *totals, size_t slot, uint32_t stack, uint32_t thread);
 
 static ALWAYS_INLINE TapeCell *event_totals_cell(EventTotals *totals, uint32_t stack,
                                                  uint32_t thread) {
-    if (totals->overflowed)
-        return totals->cells;
-    size_t slot = (stack * 0x9e3779b1U + thread * 0x85ebca6bU) >> (32 - TOTALS_SLOT_BITS);
-    size_t number = totals->slots[slot];
-    if (LIKELY(number != 0 && totals->cells[number - 1].stack == stack &&
-               totals->cells[number - 1].thread == thread))
-        return &totals->cells[number - 1];
+    // Stacks that are busy together were mostly numbered together, and then share cache lines.
+    size_t slot = (stack + thread * TOTALS_STRIDE) % COUNT_OF(totals->slots);
+    // A vacant slot leads to a cell that is never used.
+    TapeCell *cell = &totals->cells[totals->slots[slot]];
+    if (LIKELY(cell->stack == stack && cell->thread == thread))
+        return cell;
     return event_totals_find(totals, slot, stack, thread);
 }
 

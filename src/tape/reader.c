@@ -4,6 +4,7 @@
 #include "os/os.h"
 #include "tape/catalog_codec.h"
 #include "tape/source.h"
+#include "tape/span_codec.h"
 #include "tape/symbol_codec.h"
 
 #include <inttypes.h>
@@ -16,11 +17,17 @@ typedef struct {
 
 typedef ARRAY_OF(BatchPlace) BatchPlaces;
 
+typedef struct {
+    ChunkHeader header;
+    uint64_t offset, table, count;
+} SpanPlace;
+
 struct Tape {
     TapeSource source;
     TapeCatalog catalog;
     BatchPlaces tables[TAPE_TABLES];
     BatchPlaces *batches; // of the selected one
+    ARRAY_OF(SpanPlace) span_chunks;
     EventDecoder decoder;
 };
 
@@ -50,13 +57,16 @@ static bool lies_within(TapePosition position, TapePosition end) {
 }
 
 TapePosition tape_start(const Tape *tape) {
-    TapePosition start = tape->catalog.history[tape_selected(tape)];
+    TapeTable table = tape_selected(tape);
+    TapePosition start = tape_table_has_spans(table)
+                             ? (TapePosition){.time = tape->catalog.history[TAPE_HEAP].time}
+                             : tape->catalog.history[table];
     return lies_within(start, tape_end(tape)) ? start : tape_end(tape);
 }
 
 static void drop_late_marks(Tape *tape) {
     TapeCatalog *catalog = &tape->catalog;
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         while (catalog->marks.count > 0 &&
                !lies_within(catalog->marks.items[catalog->marks.count - 1].positions[table],
                             end_of(tape, table)))
@@ -65,7 +75,7 @@ static void drop_late_marks(Tape *tape) {
 
 // Another table's chunk may reach past the damage.
 static void drop_late_tables(Tape *tape, uint64_t time) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         BatchPlaces *batches = &tape->tables[table];
         while (batches->count > 0 && batches->items[batches->count - 1].outline.to > time)
             batches->count--;
@@ -73,6 +83,11 @@ static void drop_late_tables(Tape *tape, uint64_t time) {
         while (levels->count > 0 && levels->items[levels->count - 1].time > time)
             levels->count--;
     }
+    size_t kept = 0;
+    for (size_t index = 0; index < tape->span_chunks.count; index++)
+        if (tape->span_chunks.items[index].header.to <= time)
+            tape->span_chunks.items[kept++] = tape->span_chunks.items[index];
+    tape->span_chunks.count = kept;
 }
 
 // Ends the tape at `time`: what the catalog says of later moments would have no events behind it.
@@ -104,19 +119,22 @@ static void end_early(Tape *tape, SourceState state, uint64_t offset, uint64_t t
                      : memory_format("The tape is incomplete: it is damaged at byte %" PRIu64
                                      ", so it is read only up to %s.",
                                      offset, units_time(time).text);
-    tape_catalog_warn(catalog, true, text);
+    tape_catalog_warn(catalog, (TapeWarning){.text = text, .gap = true});
     if (state == SOURCE_CUT)
         catalog->cut_warning = string_pool_keep(&catalog->strings, text);
     free(text);
     if (tape_catalog_lacks_history(catalog))
-        tape_catalog_warn(catalog, true,
-                          "Such a tape gets its blocks last, the oldest first. Any of them may be "
-                          "missing, so more may have been alive than it shows.");
+        tape_catalog_warn(
+            catalog,
+            (TapeWarning){
+                .gap = true,
+                .text = "Such a tape gets its blocks last, the oldest first. Any of them may be "
+                        "missing, so more may have been alive than it shows."});
 }
 
 static bool load_outline(Tape *tape, uint64_t offset, const ChunkHeader *header) {
     TapeTable table = chunk_table_of(header->kind);
-    if (table >= TAPE_TABLES || !tape_source_payload(&tape->source, offset, header))
+    if (table >= TAPE_BLOCK_TABLES || !tape_source_payload(&tape->source, offset, header))
         return false;
     BatchPlace place = {.offset = offset};
     Cursor payload = cursor_over(tape->source.payload.bytes, header->payload_size);
@@ -136,6 +154,19 @@ static bool load_outline(Tape *tape, uint64_t offset, const ChunkHeader *header)
     return true;
 }
 
+static bool load_span_head(Tape *tape, uint64_t offset, const ChunkHeader *header) {
+    if (!tape_source_payload(&tape->source, offset, header))
+        return false;
+    Cursor payload = cursor_over(tape->source.payload.bytes, header->payload_size);
+    Cursor head = cursor_take(&payload, chunk_size_of_parts(payload, 1));
+    SpanPlace place = {.header = *header, .offset = offset};
+    if (!chunk_unpack_parts(&tape->source.codec, header, head, 0, &tape->decoder.chunk) ||
+        !span_chunk_head(&tape->decoder.chunk, &place.table, &place.count))
+        return false;
+    ARRAY_PUSH(tape->span_chunks, place);
+    return true;
+}
+
 static bool load_chunk(Tape *tape, uint64_t offset, const ChunkHeader *header,
                        SymbolStrings *strings) {
     Chunk *chunk = &tape->decoder.chunk;
@@ -143,6 +174,8 @@ static bool load_chunk(Tape *tape, uint64_t offset, const ChunkHeader *header,
     case CHUNK_EVENTS:
     case CHUNK_VM_EVENTS:
         return load_outline(tape, offset, header);
+    case CHUNK_SPANS:
+        return load_span_head(tape, offset, header);
     case CHUNK_CATALOG:
         return tape_source_chunk(&tape->source, offset, header, chunk) &&
                catalog_chunk_decode(chunk, &tape->catalog);
@@ -184,26 +217,48 @@ static void load_catalog(Tape *tape, const Progress *progress) {
     free(strings.items);
 }
 
-static Tape *load(const TapeSource *source, const Progress *progress) {
+// Depth and inlining multiply, so a few bytes could ask for a walk without end.
+static bool has_sane_stacks(const TapeCatalog *catalog) {
+    uint32_t *calls = memory_zeroed(catalog->stacks.count, sizeof *calls);
+    size_t index = 1;
+    for (; index < catalog->stacks.count; index++) {
+        const TapeStack *stack = &catalog->stacks.items[index];
+        uint32_t own = MAX_OF(catalog->frames.items[stack->frame].symbol_count, 1);
+        if (own > TAPE_MAX_CALLS - calls[stack->parent])
+            break;
+        calls[index] = calls[stack->parent] + own;
+    }
+    free(calls);
+    return index >= catalog->stacks.count;
+}
+
+static Tape *load(const TapeSource *source, const char *path, const Progress *progress,
+                  Error *error) {
     Tape *tape = memory_zeroed(1, sizeof *tape);
     tape->source = *source;
     tape_select(tape, TAPE_HEAP);
     tape_catalog_init(&tape->catalog);
     tape->catalog.started = source->started;
     load_catalog(tape, progress);
-    return tape;
+    if (has_sane_stacks(&tape->catalog))
+        return tape;
+    error_set(error, "cannot open %s: it is damaged. It has a stack of more than %s calls.", path,
+              units_count(TAPE_MAX_CALLS).text);
+    tape_close(tape);
+    return NULL;
 }
 
 Tape *tape_open(const char *path, const Progress *progress, Error *error) {
     TapeSource source;
-    return tape_source_open(&source, path, error) ? load(&source, progress) : NULL;
+    return tape_source_open(&source, path, error) ? load(&source, path, progress, error) : NULL;
 }
 
 Tape *tape_open_descriptor(int descriptor, uint64_t size, const char *path,
                            const Progress *progress, Error *error) {
     TapeSource source;
-    return tape_source_adopt(&source, descriptor, size, path, error) ? load(&source, progress)
-                                                                     : NULL;
+    return tape_source_adopt(&source, descriptor, size, path, error)
+               ? load(&source, path, progress, error)
+               : NULL;
 }
 
 void tape_close(Tape *tape) {
@@ -212,8 +267,9 @@ void tape_close(Tape *tape) {
     tape_source_close(&tape->source);
     tape_catalog_free(&tape->catalog);
     event_decoder_free(&tape->decoder);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         free(tape->tables[table].items);
+    free(tape->span_chunks.items);
     free(tape);
 }
 
@@ -258,4 +314,30 @@ bool tape_read_batch(Tape *tape, size_t index, TapeBatch *batch) {
         return true;
     tape_end_at_damage(tape, index);
     return false;
+}
+
+bool tape_scan_spans(Tape *tape, const TapeSpanScan *scan) {
+    TapeSpans spans = {0};
+    uint64_t count = 0;
+    bool sound = true;
+    for (size_t index = 0; sound && index < tape->span_chunks.count; index++) {
+        SpanPlace place = tape->span_chunks.items[index];
+        if (place.table != tape_selected(tape))
+            continue;
+        count += place.count;
+        if (place.header.to < scan->from || place.header.from > scan->to)
+            continue;
+        sound =
+            tape_source_chunk(&tape->source, place.offset, &place.header, &tape->decoder.chunk) &&
+            span_chunk_decode(&tape->decoder.chunk, &tape->catalog, &spans);
+        if (sound) {
+            scan->visit(scan->context, spans.items, spans.count, count - place.count);
+            progress_report(&scan->progress, (double)(index + 1) / (double)tape->span_chunks.count);
+        } else {
+            tape->span_chunks.count = index;
+            end_early(tape, SOURCE_DAMAGED, place.offset, place.header.from);
+        }
+    }
+    free(spans.items);
+    return sound;
 }

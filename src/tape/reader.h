@@ -11,11 +11,12 @@
 #include "base/progress.h"
 #include "tape/batch.h"
 #include "tape/catalog.h"
+#include "tape/span.h"
 
 typedef struct Tape Tape;
 
-// Returns NULL for a file that is unreadable, empty, of another kind or of a newer format.
-// `progress` may be NULL.
+// Returns NULL for a file that is unreadable, empty, of another kind or of a newer format, or that
+// has a stack of more than TAPE_MAX_CALLS. `progress` may be NULL.
 Tape *tape_open(const char *path, const Progress *progress, Error *error);
 // The same for a file that is open already. Takes over the descriptor; `path` is for messages.
 Tape *tape_open_descriptor(int descriptor, uint64_t size, const char *path,
@@ -25,6 +26,7 @@ void tape_close(Tape *tape);
 const TapeCatalog *tape_catalog(const Tape *tape);
 
 // Chooses the table that all functions below are about. At first that is the heap.
+// A table of spans has no events.
 void tape_select(Tape *tape, TapeTable table);
 TapeTable tape_selected(const Tape *tape);
 
@@ -56,3 +58,16 @@ typedef void TapeVisitor(void *context, const TapeEvent *event, uint64_t address
 
 // Visits every event. Addresses cost a table of the live blocks, and several times the time.
 void tape_replay_addresses(Tape *tape, TapeVisitor *visit, void *context, const Progress *progress);
+
+typedef struct {
+    uint64_t from, to; // chunks that have no span at these times or between them are skipped
+    // Receives the spans in the order in which they were written, which is roughly that of their
+    // ends. `first` counts those of the table that come before them.
+    void (*visit)(void *context, const TapeSpan *spans, size_t count, uint64_t first);
+    void *context;
+    Progress progress;
+} TapeSpanScan;
+
+// Returns false if it met damage, which has ended the tape earlier: what it visited may then be
+// more than the tape has.
+bool tape_scan_spans(Tape *tape, const TapeSpanScan *scan);

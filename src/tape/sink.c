@@ -89,8 +89,8 @@ TapeSink *tape_sink_open(int descriptor, const char *path, uint64_t started, Err
     int failure = sink->failure ? sink->failure : pthread_create(&sink->thread, NULL, drain, sink);
     if (failure == 0)
         return sink;
-    sink->failure = failure;
-    release(sink, error);
+    if (release(sink, error))
+        error_set(error, "cannot start a thread: %s.", strerror(failure));
     return NULL;
 }
 

@@ -1,9 +1,42 @@
 #include "tape/source.h"
 
+#include "base/units.h"
 #include "os/os.h"
 
 #include <errno.h>
 #include <string.h>
+
+// What a tape may unpack to: far more than a recording does, and far less than zstd could.
+enum {
+    UNPACKED_BASE = 16 << 20,
+    UNPACKED_PER_BYTE = 1024
+};
+
+static bool is_plausible(const TapeSource *source, uint64_t size) {
+    return size <= UNPACKED_BASE || (size - UNPACKED_BASE) / UNPACKED_PER_BYTE <= source->size;
+}
+
+static uint64_t claimed_size(const TapeSource *source) {
+    return chunk_claimed_size(cursor_over(source->payload.bytes, source->payload.size));
+}
+
+// Events are in memory a chunk at a time, but the catalog and the symbols add up.
+static bool check_catalog_size(TapeSource *source, const char *path, Error *error) {
+    ChunkHeader header;
+    uint64_t total = 0;
+    for (uint64_t offset = TAPE_HEADER_SIZE;
+         tape_source_header(source, offset, &header) == SOURCE_SOUND && header.kind != CHUNK_END;
+         offset = tape_source_next(offset, &header)) {
+        if (header.kind != CHUNK_CATALOG && header.kind != CHUNK_SYMBOLS)
+            continue;
+        if (!tape_source_payload(source, offset, &header))
+            break;
+        total += claimed_size(source);
+    }
+    return is_plausible(source, total) ||
+           error_set(error, "cannot open %s: it is damaged. It claims %s of stacks and symbols.",
+                     path, units_size(total).text);
+}
 
 static bool check_header(TapeSource *source, const char *path, Error *error) {
     if (source->size == 0)
@@ -35,9 +68,9 @@ static bool check_header(TapeSource *source, const char *path, Error *error) {
 bool tape_source_adopt(TapeSource *source, int descriptor, uint64_t size, const char *path,
                        Error *error) {
     *source = (TapeSource){.descriptor = descriptor, .size = size};
-    if (check_header(source, path, error))
+    if (check_header(source, path, error) && check_catalog_size(source, path, error))
         return true;
-    os_file_close(descriptor);
+    tape_source_close(source);
     return false;
 }
 
@@ -73,7 +106,7 @@ bool tape_source_payload(TapeSource *source, uint64_t offset, const ChunkHeader 
     source->payload.size = header->payload_size;
     return os_file_read(source->descriptor, offset + CHUNK_HEADER_SIZE, payload,
                         header->payload_size) &&
-           chunk_payload_is_sound(header, payload);
+           chunk_payload_is_sound(header, payload) && is_plausible(source, claimed_size(source));
 }
 
 bool tape_source_chunk(TapeSource *source, uint64_t offset, const ChunkHeader *header,

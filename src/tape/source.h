@@ -18,7 +18,8 @@ typedef enum {
     SOURCE_DAMAGED
 } SourceState;
 
-// Checks the file header. The first chunk is at TAPE_HEADER_SIZE.
+// Checks the file header, and the size that the catalog claims. The first chunk is at
+// TAPE_HEADER_SIZE.
 bool tape_source_open(TapeSource *source, const char *path, Error *error);
 // The same for an open file. Takes over the descriptor, even on failure.
 bool tape_source_adopt(TapeSource *source, int descriptor, uint64_t size, const char *path,

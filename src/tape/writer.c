@@ -1,8 +1,9 @@
 #include "tape/writer.h"
 
 #include "tape/catalog_codec.h"
-#include "tape/event_encoder.h"
 #include "tape/sink.h"
+#include "tape/span_codec.h"
+#include "tape/writer_events.h"
 
 enum {
     CATALOG_FLUSH_SIZE = 4 << 20
@@ -19,8 +20,9 @@ struct TapeWriter {
     size_t events_per_chunk;
     bool is_ring;
     CatalogEncoder catalog;
-    EventEncoder events[TAPE_TABLES];
-    Births births[TAPE_TABLES];
+    EventEncoder events[TAPE_BLOCK_TABLES];
+    Births births[TAPE_BLOCK_TABLES];
+    SpanEncoder spans[TAPE_TABLES];
 };
 
 TapeWriter *tape_writer_open(int descriptor, const char *path, uint64_t started, Error *error) {
@@ -31,7 +33,7 @@ TapeWriter *tape_writer_open(int descriptor, const char *path, uint64_t started,
     writer->sink = sink;
     writer->events_per_chunk = EVENTS_PER_CHUNK;
     catalog_encoder_init(&writer->catalog);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         event_encoder_init(&writer->events[table]);
     return writer;
 }
@@ -55,7 +57,7 @@ static void flush_events(TapeWriter *writer, TapeTable table) {
 
 void tape_writer_flush(TapeWriter *writer, uint64_t time) {
     bool has_events = false;
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         has_events |= writer->events[table].count > 0;
     // The catalog goes first, since events refer to it. It claims no time that they cover: a tape
     // that is cut between the two ends where its events do.
@@ -65,8 +67,10 @@ void tape_writer_flush(TapeWriter *writer, uint64_t time) {
     if (!has_events || writer->is_ring || catalog_encoder_size(&writer->catalog) > 0)
         tape_sink_put(writer->sink,
                       catalog_encoder_take_notes(&writer->catalog, from, writer->flushed_time));
-    for (TapeTable table = TAPE_TABLES; table-- > 0;)
+    for (TapeTable table = TAPE_BLOCK_TABLES; table-- > 0;)
         flush_events(writer, table);
+    for (TapeTable table = TAPE_BLOCK_TABLES; table < TAPE_TABLES; table++)
+        tape_sink_put(writer->sink, span_encoder_take(&writer->spans[table], table));
 }
 
 uint32_t tape_writer_add_module(TapeWriter *writer, const TapeModule *module) {
@@ -118,11 +122,15 @@ void tape_writer_machine(TapeWriter *writer, const TapeMachine *sample) {
     catalog_encode_machine(catalog_with_room(writer), sample);
 }
 
-void tape_writer_warn(TapeWriter *writer, bool gap, const char *text) {
-    catalog_encode_warning(catalog_with_room(writer), gap, text);
+void tape_writer_warn(TapeWriter *writer, TapeWarning warning) {
+    catalog_encode_warning(catalog_with_room(writer), &warning);
 }
 
-TapePosition tape_writer_position(const TapeWriter *writer, TapeTable table, uint64_t time) {
+void tape_writer_crash(TapeWriter *writer, const TapeCrash *crash) {
+    catalog_encode_crash(catalog_with_room(writer), crash);
+}
+
+static TapePosition position_here(const TapeWriter *writer, TapeTable table, uint64_t time) {
     const EventEncoder *events = &writer->events[table];
     return (TapePosition){events->outline.first_event + events->count, events->next_block, time};
 }
@@ -130,8 +138,8 @@ TapePosition tape_writer_position(const TapeWriter *writer, TapeTable table, uin
 static TapeMark mark_here(const TapeWriter *writer, uint32_t process, const char *label,
                           uint64_t time) {
     TapeMark mark = {.label = label, .process = process};
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
-        mark.positions[table] = tape_writer_position(writer, table, time);
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
+        mark.positions[table] = position_here(writer, table, time);
     return mark;
 }
 
@@ -162,25 +170,37 @@ void tape_writer_set_origin(TapeWriter *writer, const char *origin, uint32_t lac
     catalog_encode_origin(catalog_with_room(writer), origin, lacks);
 }
 
-static ALWAYS_INLINE EventEncoder *events_with_room(TapeWriter *writer, TapeTable table) {
-    EventEncoder *events = &writer->events[table];
-    if (UNLIKELY(events->count == writer->events_per_chunk))
-        tape_writer_flush(writer, events->time);
-    return events;
+TapeEvents tape_writer_events(TapeWriter *writer, TapeTable table) {
+    return (TapeEvents){writer, &writer->events[table]};
+}
+
+void tape_events_make_room(TapeEvents events) {
+    if (events.encoder->count == events.writer->events_per_chunk)
+        tape_writer_flush(events.writer, events.encoder->time);
+    event_encoder_resume(events.encoder, events.writer->events_per_chunk);
 }
 
 uint64_t tape_writer_allocate(TapeWriter *writer, TapeTable table, const TapeEvent *event,
                               uint64_t address) {
-    return event_encode_allocation(events_with_room(writer, table), event, address);
+    return event_encode_allocation(tape_events_with_room(tape_writer_events(writer, table)), event,
+                                   address);
 }
 
 void tape_writer_free(TapeWriter *writer, TapeTable table, const TapeEvent *event,
                       uint64_t address) {
-    event_encode_free(events_with_room(writer, table), event, address);
+    event_encode_free(tape_events_with_room(tape_writer_events(writer, table)), event, address);
 }
 
 void tape_writer_unknown_free(TapeWriter *writer, uint64_t time, uint32_t actor) {
-    event_encode_unknown_free(events_with_room(writer, TAPE_HEAP), time, actor);
+    event_encode_unknown_free(tape_events_with_room(tape_writer_events(writer, TAPE_HEAP)), time,
+                              actor);
+}
+
+void tape_writer_span(TapeWriter *writer, TapeTable table, const TapeSpan *span) {
+    SpanEncoder *spans = &writer->spans[table];
+    if (spans->count == MIN_OF(writer->events_per_chunk, SPANS_PER_CHUNK))
+        tape_writer_flush(writer, spans->chunk->to);
+    span_encode(spans, table, span);
 }
 
 void tape_writer_prepare_ring(TapeWriter *writer, size_t events) {
@@ -209,7 +229,7 @@ bool tape_writer_close(TapeWriter *writer, uint64_t time, Error *error) {
     tape_sink_put(writer->sink, chunk_new(CHUNK_END, time, time));
     bool sound = tape_sink_close(writer->sink, error);
     catalog_encoder_free(&writer->catalog);
-    for (TapeTable table = 0; table < TAPE_TABLES; table++)
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++)
         event_encoder_free(&writer->events[table]);
     free(writer);
     return sound;

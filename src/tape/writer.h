@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "tape/catalog.h"
-#include "tape/event.h"
+#include "tape/span.h"
 
 typedef struct TapeWriter TapeWriter;
 typedef struct TapeSink TapeSink;
@@ -20,7 +20,8 @@ uint32_t tape_writer_add_frame(TapeWriter *writer, uint32_t module, uint64_t off
 uint32_t tape_writer_add_stack(TapeWriter *writer, uint32_t parent, uint32_t frame);
 uint32_t tape_writer_add_process(TapeWriter *writer, const TapeProcess *process);
 uint32_t tape_writer_add_thread(TapeWriter *writer, const TapeThread *thread);
-// Lanes are numbered among the threads. Reads `base`, `heap`, `tag`, `copies` and `table`.
+// Lanes are numbered among the threads. Reads `base`, `heap`, `tag`, `copies`, `table` and
+// `labels`.
 uint32_t tape_writer_add_lane(TapeWriter *writer, const TapeThread *lane);
 
 void tape_writer_name_thread(TapeWriter *writer, uint32_t thread, const char *name);
@@ -31,7 +32,8 @@ void tape_writer_resident(TapeWriter *writer, const TapeResident *sample);
 // Each of these two may be older than what else has been written, but not than others of its kind.
 void tape_writer_survey(TapeWriter *writer, const TapeSurvey *survey);
 void tape_writer_machine(TapeWriter *writer, const TapeMachine *sample);
-void tape_writer_warn(TapeWriter *writer, bool gap, const char *text);
+void tape_writer_warn(TapeWriter *writer, TapeWarning warning);
+void tape_writer_crash(TapeWriter *writer, const TapeCrash *crash);
 // Names the place between the events so far and those to come.
 void tape_writer_mark(TapeWriter *writer, uint32_t process, const char *label, uint64_t time);
 // For a tape that is converted from another tool's file. `lacks` holds TAPE_LACKS bits.
@@ -43,8 +45,6 @@ void tape_writer_start_history(TapeWriter *writer, uint64_t time);
 void tape_writer_level(TapeWriter *writer, TapeTable table, const TapeLevel *level);
 // Repeats a mark of another tape, at the positions that it has on this one.
 void tape_writer_put_mark(TapeWriter *writer, const TapeMark *mark);
-// After the events so far.
-TapePosition tape_writer_position(const TapeWriter *writer, TapeTable table, uint64_t time);
 
 // Ignores `event->block` and `event->actor`, and returns the number of the new block.
 uint64_t tape_writer_allocate(TapeWriter *writer, TapeTable table, const TapeEvent *event,
@@ -54,6 +54,9 @@ uint64_t tape_writer_allocate(TapeWriter *writer, TapeTable table, const TapeEve
 void tape_writer_free(TapeWriter *writer, TapeTable table, const TapeEvent *event,
                       uint64_t address);
 void tape_writer_unknown_free(TapeWriter *writer, uint64_t time, uint32_t actor);
+
+// Spans may come in any order, but none may end after the tape does.
+void tape_writer_span(TapeWriter *writer, TapeTable table, const TapeSpan *span);
 
 // For a sink that keeps only the newest chunks. Each flush then starts with a catalog chunk that is
 // not `lasting`, and comes after at most this many events of a table.

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+heaptape_sources(sources)
 heaptape_module(view SOURCES ${sources} USES heaptape_query)
 
 # The page is bundled from web/, with the system's packages, so the build needs no network.
@@ -18,3 +18,4 @@ add_custom_command(OUTPUT ${bundle}.js ${bundle}.css DEPENDS ${inputs} VERBATIM
     --alias:d3-hierarchy=${NODE_MODULES}/d3-hierarchy/src/index.js --outfile=${bundle}.js)
 heaptape_embed(heaptape_view ${bundle}.js page_script.inc)
 heaptape_embed(heaptape_view ${bundle}.css page_style.inc)
+heaptape_embed(heaptape_view ${PROJECT_SOURCE_DIR}/licences/d3-hierarchy.txt page_notice.inc)

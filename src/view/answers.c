@@ -9,9 +9,10 @@ enum {
     MOST_KEPT_CELLS = 1500000 // beside those of the answer that is being made
 };
 
-const char *const view_filter_options[] = {"table",   "from",   "to",    "at",   "type",
-                                           "leaked",  "stack",  "focus", "size", "lifetime",
-                                           "process", "thread", "heap",  "tag"};
+const char *const view_filter_options[] = {
+    "table", "from",     "to",      "at",     "type",   "leaked", "stack",  "focus",
+    "size",  "lifetime", "process", "thread", "heap",   "tag",    "reason", "lock",
+    "waker", "call",     "file",    "peer",   "device", "event"};
 const size_t view_filter_option_count = COUNT_OF(view_filter_options);
 
 bool view_is_filter_option(const char *option) {
@@ -60,19 +61,21 @@ void answers_forget(View *view) {
         view->stacks[invert] = NULL;
     }
     for (int side = 0; side < MERGE_SIDES; side++) {
-        sites_free(&view->sites[side]);
-        view->sites[side] = (Sites){0};
+        for (size_t kind = 0; kind < COUNT_OF(view->sites[side]); kind++) {
+            sites_free(&view->sites[side][kind]);
+            view->sites[side][kind] = (Sites){0};
+        }
     }
 }
 
 // Only these keys make cells differ within a stack. Every tape can be grouped by process, which
-// tells threads, heaps and tags apart too.
+// tells threads and their labels apart too.
 static QueryKeys splitting_keys(const QueryKeys *keys) {
     QueryKeys splitting = {0};
     bool has[QUERY_KEY_COUNT] = {0};
     for (size_t index = 0; index < keys->count; index++) {
         QueryKey key = keys->items[index];
-        has[key >= QUERY_KEY_PROCESS && key <= QUERY_KEY_TAG ? QUERY_KEY_PROCESS : key] = true;
+        has[query_key_is_of_lane(key) ? QUERY_KEY_PROCESS : key] = true;
     }
     for (QueryKey key = 0; key < QUERY_KEY_COUNT; key++)
         if (has[key] && (key < QUERY_KEY_MODULE || key > QUERY_KEY_STACK))
@@ -114,6 +117,12 @@ static bool read_question(const Reply *reply, Answer *answer, const QueryKeys *k
 
 static bool can_tell_apart(const ViewTape *tape, const Query *query, const QueryKeys *keys,
                            Error *error) {
+    if (query_has_key(keys, QUERY_KEY_WAKER_STACK))
+        return error_set(error, "the viewer shows a waker's stack with each single wait.");
+    Query whole = *query;
+    whole.keys = *keys;
+    if (!query_table_accepts(&whole, error))
+        return false;
     if (query_has_key(keys, QUERY_KEY_THREAD) &&
         !query_require(tape_catalog(tape->tape), TAPE_LACKS_THREADS, "threads", error))
         return false;
@@ -129,9 +138,10 @@ static bool can_tell_apart(const ViewTape *tape, const Query *query, const Query
 static bool run_side(Answer *answer, View *view, int side, Error *error) {
     Tape *tape = view->setup.tapes[side].tape;
     Query *query = &answer->query;
-    if (!view->sites[side].innermost_own)
-        sites_find(&view->sites[side], tape_catalog(tape), &query->wrappers);
-    query->known_sites = &view->sites[side];
+    Sites *sites = &view->sites[side][query->filter.table == TAPE_CPU];
+    if (!sites->innermost_own)
+        sites_find(sites, tape_catalog(tape), query->filter.table, &query->wrappers);
+    query->known_sites = sites;
     bool answered = query_run(tape, query, &answer->sides[answer->side_count], error);
     answer->side_count += answered;
     return answered;
@@ -147,9 +157,7 @@ static bool run_difference(Answer *answer, View *view, Error *error) {
                          "a difference compares one moment of each tape, so it has no window "
                          "and no lifetime types.");
     static char end[] = "end";
-    filter->to = filter->at ? filter->at : end;
-    filter->from = filter->leaked && !filter->at ? NULL : filter->to;
-    filter->at = NULL;
+    diff_choose_moment(filter, filter->at ? filter->at : end, filter->leaked && !filter->at);
     query->skip_growth = true;
     Progress whole = query->progress;
     for (int side = 0; side < MERGE_SIDES; side++) {

@@ -13,13 +13,32 @@ typedef struct {
     const QueryResult *result;
 } Lister;
 
+static void write_span(Reply *reply, const QueryResult *result, const QueryBlock *span) {
+    json_number(&reply->json, "length", span->length);
+    if (query_table_has_column(result->table, QUERY_LATENCY) && span->detail != 0)
+        json_number(&reply->json, "error", span->detail);
+    json_number(&reply->json, "waker_stack",
+                result->catalog->threads.items[span->thread].labels.waker_stack);
+    json_object(&reply->json, "labels");
+    for (QueryKey key = QUERY_FIRST_LABEL; key <= QUERY_LAST_LABEL; key++) {
+        char *label = query_table_has_key(result->table, key)
+                          ? grouping_lane_label(result->catalog, span->thread, key)
+                          : NULL;
+        reply_text(reply, query_key_name(key), label);
+        free(label);
+    }
+    json_end(&reply->json);
+}
+
 static bool write_block(void *context, const QueryBlock *block) {
     Reply *reply = ((Lister *)context)->reply;
     const QueryResult *result = ((Lister *)context)->result;
     const TapeCatalog *catalog = result->catalog;
     Json *json = &reply->json;
     json_object(json, NULL);
-    if (!(catalog->lacks & TAPE_LACKS_ADDRESSES))
+    if (block->is_span)
+        write_span(reply, result, block);
+    else if (!(catalog->lacks & TAPE_LACKS_ADDRESSES))
         reply_id(reply, "address", block->address);
     json_number(json, "size", block->size / block->copies);
     json_number(json, "copies", block->copies);

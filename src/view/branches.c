@@ -123,12 +123,13 @@ static void expand_widely(const Reply *reply, Pivot *pivot, uint32_t top) {
         for (uint32_t *other = heaviest; other < waiting.items + waiting.count; other++)
             if (pivot->nodes.items[*other].weight > pivot->nodes.items[*heaviest].weight)
                 heaviest = other;
-        uint32_t number = *heaviest, child = (uint32_t)pivot->nodes.count;
+        uint32_t number = *heaviest;
         *heaviest = waiting.items[--waiting.count];
         if (pivot->nodes.items[number].can_expand)
             expand(reply, pivot, number, limit);
-        for (; child < pivot->nodes.count; child++)
-            ARRAY_PUSH(waiting, child);
+        const PivotNode *node = &pivot->nodes.items[number];
+        for (uint32_t child = 0; child < node->child_count; child++)
+            ARRAY_PUSH(waiting, node->first_child + child);
     }
     free(waiting.items);
 }

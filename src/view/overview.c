@@ -51,7 +51,8 @@ static void write_ranking(Reply *reply, const char *name, QueryResult *result, Q
 
 static void write_rankings(Reply *reply, const Answer *answer) {
     QueryResult result = *answer->result;
-    Query query = {.keys = {{QUERY_KEY_FUNCTION, QUERY_KEY_LINE}, 2}, .short_names = true};
+    Query query = {.keys = {{QUERY_KEY_FUNCTION, QUERY_KEY_LINE}, result.table == TAPE_CPU ? 1 : 2},
+                   .short_names = true};
     grouping_build(&result.grouping, &result.tally, &query, result.catalog, &result.sites);
     bool differs = view_is_difference(reply->view);
     // As in the summary, what runtimes keep is no leak.
@@ -63,16 +64,20 @@ static void write_rankings(Reply *reply, const Answer *answer) {
         of[QUERY_LEAKED_COUNT] -= of[QUERY_RUNTIME_COUNT];
     }
     json_object(&reply->json, "rankings");
-    if (differs || answer->query.filter.from || answer->query.filter.to) {
+    bool spans = tape_table_has_spans(result.table);
+    if (differs || (!spans && (answer->query.filter.from || answer->query.filter.to))) {
         write_ranking(reply, "gained", &result, differs ? QUERY_SIZE : QUERY_IMPACT, false);
         write_ranking(reply, "released", &result, differs ? QUERY_SIZE : QUERY_IMPACT, true);
     }
-    static const QueryColumn columns[] = {QUERY_PEAK, QUERY_LEAKED, QUERY_GROWTH, QUERY_SHORT_LIVED,
-                                          QUERY_COUNT};
+    static const QueryColumn columns[] = {QUERY_PEAK,        QUERY_LEAKED, QUERY_GROWTH,
+                                          QUERY_SHORT_LIVED, QUERY_COUNT,  QUERY_SIZE,
+                                          QUERY_LATENCY};
     Error ignored;
     for (size_t index = 0; !differs && index < COUNT_OF(columns); index++) {
         QueryColumn column = columns[index];
         bool stands_in = column == QUERY_COUNT; // for the short-lived blocks
+        if (column <= QUERY_SIZE && (column == QUERY_SIZE) != spans)
+            continue;
         if (stands_in ? !answers_require_column(answer, QUERY_SHORT_LIVED, &ignored)
                       : answers_require_column(answer, column, &ignored))
             write_ranking(reply, query_column_name(column), &result, column, false);

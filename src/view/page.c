@@ -10,6 +10,11 @@ static const unsigned char style[] = {
 #include "page_style.inc"
 };
 
+// An exported page travels alone, so it carries the terms of the library in its script.
+static const unsigned char notice[] = {
+#include "page_notice.inc"
+};
+
 void view_page(Buffer *out, const Buffer *replies) {
     buffer_append(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -26,7 +31,9 @@ void view_page(Buffer *out, const Buffer *replies) {
         buffer_put(out, replies->bytes, replies->size);
         buffer_append(out, "</script>\n");
     }
-    buffer_append(out, "<script>");
+    buffer_append(out, "<!-- The script includes d3-hierarchy.\n\n");
+    buffer_put(out, notice, sizeof notice);
+    buffer_append(out, "-->\n<script>");
     buffer_put(out, script, sizeof script);
     buffer_append(out, "</script>\n</body>\n</html>\n");
 }

@@ -30,7 +30,7 @@ typedef struct {
 struct View {
     ViewSetup setup;
     uint64_t generation;                // counts replaced tapes
-    Sites sites[MERGE_SIDES];           // zero until they are needed
+    Sites sites[MERGE_SIDES][2];        // by whether the table is cpu; zero until they are needed
     Answer *answers[VIEW_KEPT_ANSWERS]; // the latest used first
     PivotStacks *stacks[2];             // by `invert`: of the new tape, without a focus
 };

@@ -92,6 +92,10 @@ static void write_background(Reply *reply, const TapeCatalog *catalog, const Tim
 static size_t choose_followed(Grouping *grouping, const QueryResult *result) {
     Query query = {.keys = {{QUERY_KEY_FUNCTION}, 1}, .short_names = true};
     grouping_build(grouping, &result->tally, &query, result->catalog, &result->sites);
+    if (tape_table_has_spans(result->table)) {
+        grouping_sort(grouping, QUERY_SIZE);
+        return MIN_OF(SHOWN_SITES, grouping->rows.count);
+    }
     QueryRow *rows = grouping->rows.items;
     for (size_t index = 0; index < grouping->rows.count; index++) {
         uint64_t *of = rows[index].figures.of;
@@ -170,6 +174,28 @@ static void write_layers(Reply *reply, Tape *tape, const QueryResult *result) {
     grouping_free(&grouping);
 }
 
+// All of the heap beside spans, and all of the CPU beside memory.
+static void write_beside(Reply *reply, Tape *tape, const Answer *answer) {
+    const QueryResult *own = answer->result;
+    Query query = {.filter = {.table = tape_table_has_spans(own->table) ? TAPE_HEAP : TAPE_CPU},
+                   .skip_growth = true,
+                   .ignores_stacks = true,
+                   .known_sites = &own->sites,
+                   .timeline_steps = own->tally.heap.steps,
+                   .progress = reply->request->progress};
+    query.filter.from = memory_format("%" PRIu64 "us", own->tally.window.from.time);
+    query.filter.to = memory_format("%" PRIu64 "us", own->tally.window.to.time);
+    QueryResult result;
+    if (query_run(tape, &query, &result, &(Error){{0}})) {
+        json_object(&reply->json, "beside");
+        json_text(&reply->json, "table", query_table_name(result.table));
+        write_line(reply, "live", &result.tally.heap);
+        json_end(&reply->json);
+        query_result_free(&result);
+    }
+    query_free(&query);
+}
+
 static bool read_table(const Reply *reply, TapeTable *table, Error *error) {
     const char *name = reply_parameter(reply, "table");
     *table = TAPE_HEAP;
@@ -181,7 +207,7 @@ static bool write_levels(Reply *reply, const TapeCatalog *catalog, Error *error)
     TapeTable table;
     if (!read_table(reply, &table, error))
         return false;
-    if (catalog->settings.extent != TAPE_LIVE)
+    if (catalog->settings.extent != TAPE_LIVE || tape_table_has_spans(table))
         return true;
     Timeline line;
     timeline_init(&line, 0, catalog->duration, VIEW_TIMELINE_STEPS);
@@ -213,8 +239,10 @@ bool view_write_timeline(Reply *reply, Error *error) {
     if (!answer)
         return false;
     write_live(reply, &answer->result->tally.heap);
-    if (side == MERGE_NEW)
+    if (side == MERGE_NEW) {
         write_layers(reply, tape->tape, answer->result);
+        write_beside(reply, tape->tape, answer);
+    }
     write_background(reply, catalog, &answer->result->tally.heap);
     return true;
 }

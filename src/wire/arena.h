@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 enum {
-    WIRE_VERSION = 4,
+    WIRE_VERSION = 7,
     WIRE_HEADER_SIZE = 64 << 10,
 #ifdef _WIN32
     WIRE_RING_SIZE = 1 << 20, // all of which counts against the system's commit limit
@@ -54,6 +54,8 @@ typedef struct {
     uint32_t follow_children;
     uint32_t verify_stacks;
     uint32_t record_mappings;
+    uint32_t record_io;
+    uint32_t crash_dumper;    // the collector's pid if it wants to dump crashes, or else 0
     uint64_t sample_interval; // the mean bytes between samples; 0 for every block, or WIRE_NO_HEAP
     _Atomic uint32_t state;
     _Atomic uint32_t losses;
@@ -79,6 +81,7 @@ typedef struct {
     _Alignas(128) _Atomic uint32_t head;
     _Alignas(128) _Atomic uint32_t tail;
     _Atomic uint32_t waiting; // the writer sleeps until `tail` moves
+    _Atomic uint32_t answer;  // to the writer's last question, set before `tail` passes that
     _Alignas(128) uint64_t words[];
 } WireRing;
 

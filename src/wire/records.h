@@ -3,7 +3,7 @@
 //     allocate      | stamp | address | size | kept << 32 | added | frame | frame | ...
 //     free          | stamp | address |
 //     resize begin  | stamp | address |
-//     resize end    | stamp | 1 if the block was freed, 0 if the call failed |
+//     resize end    | kind | 1 if the block was freed, 0 if the call failed |
 //     message       | stamp | size << 32 | type | a struct below, then its text, padded |
 //     wrap          | kind |                      the next record is at word 0
 //
@@ -13,7 +13,8 @@
 // Order. A free is published before the allocator gets the block, and an allocation is stamped
 // after the allocator returns it. So whatever an event causes has a later stamp than the moment it
 // was published, and a collector that reads the clock, then the rings, and merges the records with
-// earlier stamps never sees an effect before its cause.
+// earlier stamps never sees an effect before its cause. The end of a resize needs no stamp: it
+// takes effect as soon after its beginning as it is seen.
 #pragma once
 
 #include <stdint.h>
@@ -37,7 +38,8 @@ typedef enum {
     WIRE_WRAP,
     WIRE_NAMED_ALLOCATE, // as the plain ones, in the heap of the last WIRE_USE_HEAP
     WIRE_NAMED_FREE,
-    WIRE_MAP // as an allocation, of the kind in the last WIRE_MAPPING; replaces what it overlaps
+    WIRE_MAP,  // as an allocation, of the kind in the last WIRE_MAPPING; replaces what it overlaps
+    WIRE_STACK // as an allocation, without address and size: the stack of the messages that follow
 } WireKind;
 
 enum {
@@ -62,6 +64,10 @@ typedef enum {
     WIRE_RESET_HEAP,  // nothing; name
     WIRE_MAPPING,     // WireMapping
     WIRE_SYSTEM_HEAP, // WireHeap; for a new one, the base name of the module that has created it
+    WIRE_IO_OBJECT,   // WireObject; for a file, its name. See wire/io.h.
+    WIRE_IO_CALL,     // WireCall; an address
+    WIRE_IO_QUESTION, // WireQuestion
+    WIRE_CRASH,       // WireCrash; the name of the cause. See wire/crash.h.
     WIRE_MESSAGE_TYPES
 } WireMessage;
 
@@ -154,7 +160,7 @@ typedef struct {
     uint32_t reserved;
 } WireExec;
 
-// Why some allocations of a recorded process are not seen.
+// Why some allocations or calls of a recorded process are not seen.
 typedef enum {
     WIRE_BLIND_OWN_MALLOC,
     WIRE_BLIND_NAMESPACE,
@@ -167,6 +173,10 @@ typedef enum {
     WIRE_BLIND_OLDER_BLOCKS,       // with a cause
     WIRE_BLIND_CHILDREN,           // with a cause
     WIRE_BLIND_HEAPS,              // with a cause
+    WIRE_BLIND_IO,                 // with a cause
+    WIRE_BLIND_IO_NAMES,           // with a cause
+    WIRE_BLIND_IO_QUEUES,
+    WIRE_BLIND_CRASHES, // with a cause
     WIRE_BLIND_SPOTS
 } WireBlindSpot;
 

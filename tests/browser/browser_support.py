@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shlex
 
 from selenium.webdriver import ActionChains
@@ -11,6 +12,9 @@ from selenium.webdriver.support.select import Select
 from record_support import HEAPTAPE, run, wait_until
 from view_support import viewing
 
+CHROMIUM_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+                  "--disable-sync", "--disable-background-networking", "--disable-component-update",
+                  *(["--no-sandbox"] if os.geteuid() == 0 else [])]
 SETTLE = """
 const done = arguments[0];
 const look = () => requestAnimationFrame(() => requestAnimationFrame(() =>

@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -19,13 +18,13 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def chromium(tmp_path_factory):
+    from browser_support import CHROMIUM_FLAGS
+
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "window-size=1400,1000", f"user-data-dir={tmp_path_factory.mktemp('profile')}",
-                 *(["no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument(f"--{flag}")
+    for flag in [*CHROMIUM_FLAGS, "--window-size=1400,1000",
+                 f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]:
+        options.add_argument(flag)
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
         yield driver
 

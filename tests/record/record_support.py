@@ -181,6 +181,19 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+def descriptors(pid, folder="fd"):
+    """Each one's link, or its text in fdinfo, by path. One that closes meanwhile is left out."""
+    found = {}
+    for path in Path(f"/proc/{pid}/{folder}").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found[path] = os.readlink(path) if folder == "fd" else path.read_text()
+    return found
+
+
+def holds(pid, text, folder="fd"):
+    return any(text in each for each in descriptors(pid, folder).values())
+
+
 def read_line(stream):
     line = b""
     while not line.endswith(b"\n"):

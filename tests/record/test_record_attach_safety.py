@@ -15,7 +15,7 @@ from attach_support import (AS_NOBODY, Recorder, attach_command, attached, build
 from record_support import (ENVIRONMENT, LINKED_ALLOCATORS, NOBODY, TAPE, build, build_plugin,
                             finish, in_namespaces, needs_root, read_line, run, started, wait_until)
 
-MREMAP, REBOOT = 25, 169  # system calls
+MREMAP, SIGALTSTACK, REBOOT = 25, 131, 169  # system calls
 
 
 @contextlib.contextmanager
@@ -219,6 +219,8 @@ def test_seccomp_filters_are_read():
         with attached(target.pid) as recorder:
             target.tell("keep", 2)
             assert recorder.detach().leaked("keep") == (2, 200)
+        target.tell("forbid", SIGALTSTACK)
+        assert "filter forbids sigaltstack" in refusal(target.pid, flags=["--dump-on-crash"])
         target.tell("forbid", MREMAP)
         target.tell("forbid", REBOOT)
         assert "filter forbids mremap" in refusal(target.pid)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from attach_support import (AS_NOBODY, Recorder, build_service, children_of, has_agent, service,
                             status_of)
-from record_support import (ENVIRONMENT, HEAPTAPE, NOBODY, TAPE, build, build_plugin, needs_root,
-                            read_line, report, run, started, wait_until)
+from record_support import (ENVIRONMENT, HEAPTAPE, NOBODY, TAPE, build, build_plugin, holds,
+                            needs_root, read_line, report, run, started, wait_until)
 
 
 def new_name(length=12):
@@ -110,9 +110,8 @@ def test_a_file_is_learned_from_its_first_process_and_may_be_replaced():
         assert run(program, 2).status == 0
         os.rename(named_copy(), program)
         mark = f"fanotify ino:{program.stat().st_ino:x} "
-        folders = [Path(f"/proc/{child}/fdinfo") for child in children_of(recorder.process.pid)]
-        wait_until(lambda: any(mark in note.read_text()
-                               for folder in folders for note in folder.iterdir()))
+        children = children_of(recorder.process.pid)
+        wait_until(lambda: any(holds(child, mark, "fdinfo") for child in children))
         assert run(program, 3).status == 0
         assert recorder.detach().leaked("keep") == (5, 500)
 
@@ -144,8 +143,7 @@ def test_a_failed_exec_is_let_go():
 
 
 def answerer_of(recorder):
-    return next(child for child in children_of(recorder) if any(
-        "fanotify" in note.read_text() for note in Path(f"/proc/{child}/fdinfo").iterdir()))
+    return next(child for child in children_of(recorder) if holds(child, "fanotify", "fdinfo"))
 
 
 @pytest.mark.parametrize("victim, number", [

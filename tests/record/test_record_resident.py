@@ -191,7 +191,7 @@ def test_processes_are_summed_and_listed():
 
 @pytest.mark.parametrize("flags", [[], ["--live"]])
 def test_a_tape_explains_its_peak(flags):
-    script = '"$0" large 64 fragments 32; exec "$0" small 8'
+    script = '"$0" fragments 32 large 64; exec "$0" small 8'
     with started(*record_command("sh", "-c", script, *program(""), flags=flags)) as recorder:
         await_survey(96)
         assert finish(recorder).status == 0

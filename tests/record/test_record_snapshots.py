@@ -120,6 +120,8 @@ def test_a_snapshot_that_lacks_events_says_so():
         program.recorder.send_signal(signal.SIGSTOP)
         program.tell("churn", 2_000_000)  # the program gives up waiting for heaptape
         program.recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: any(report(tape=tape)["recorded"]["allocations"] > 1000
+                               for tape in numbered()[-1:]))
         assert finish(program.recorder).status == 0
     last = report(tape=numbered()[-1])
     assert last["recorded"]["allocations"] < 2_000_000

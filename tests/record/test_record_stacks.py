@@ -64,12 +64,37 @@ def test_exceptions_longjmp_and_cancellation():
     assert {names.count("dive") for names in tape.callers("before_leaving")} == {1, 2, 3, 4, 5}
 
 
-def test_generated_code_ends_a_stack_and_says_so():
+def test_stacks_of_one_shape_are_told_apart():
+    rows = record_verified(build("forks.c")).rows("choose")
+    assert sum(row["count"] for row in rows) == 20000
+    ways = ["plain", "twin", "wide", "variable"]
+    for row in rows:
+        digits = "".join(str(ways.index(name)) for name in functions(row) if name in ways)
+        assert row["size"] == row["count"] * int("1" + digits, 4)
+
+
+def test_generated_code_is_crossed_by_its_frame_pointer_or_ends_the_stack():
     tape = record_as_bare(build("generated.c"))
     [row] = tape.rows("called_back")
     assert (row["count"], row["size"], row["stack_unfinished"]) == (10, 410, True)
     assert functions(row) == ["called_back", "?"]
+    [row] = tape.rows("misled")
+    assert functions(row) == ["misled", "?"] and row["stack_unfinished"]
+    [row] = tape.rows("well_framed")
+    assert functions(row)[:3] == ["well_framed", "?", "main"] and not row["stack_unfinished"]
     assert tape.callers("afterwards") == {("afterwards", "main")}
+
+
+def test_a_register_that_is_no_frame_pointer_is_not_followed():
+    tape = record_as_bare(build("stale_frame.c"))
+    for function in ("in_heir", "under_stub"):
+        [row] = tape.rows(function)
+        assert functions(row) == [function, "?"] and row["stack_unfinished"]
+
+
+def test_a_signal_within_realloc_loses_no_free():
+    tape = record_as_bare(build("resize_storm.c"))
+    assert tape.made("make")[0] == 300000 and tape.leaked("make") == (0, 0)
 
 
 def test_program_without_unwind_tables():

@@ -7,9 +7,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-from record_support import (ENVIRONMENT, KEPT, Tape, build, build_library, finish, in_namespaces,
-                            read_line, record, record_as_bare, record_command, record_whole,
-                            started, wait_until)
+from record_support import (ENVIRONMENT, KEPT, Tape, build, build_library, finish, holds,
+                            in_namespaces, read_line, record, record_as_bare, record_command,
+                            record_whole, started, wait_until)
 
 
 def test_thousands_of_threads():
@@ -56,15 +56,11 @@ def test_a_preloaded_sanitizer():
 
 
 def test_files_are_let_go_once_their_programs_have_ended():
-    def holds_it():
-        links = list(Path(f"/proc/{recorder.pid}/fd").iterdir())
-        return any("short-lived" in os.path.realpath(link) for link in links)
-
     shutil.copy(build("keep.c"), "short-lived")
     script = "./short-lived >/dev/null; echo ran; read line; ./short-lived"
     with started(*record_command("sh", "-c", script)) as recorder:
         read_line(recorder.stdout)
-        wait_until(lambda: not holds_it())
+        wait_until(lambda: not holds(recorder.pid, "short-lived"))
         assert finish(recorder, "again\n").status == 0
     assert Tape().leaked("keep") == (2 * KEPT[0], 2 * KEPT[1])
 

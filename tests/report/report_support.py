@@ -20,9 +20,9 @@ def build(folder, source, *flags, name=None):
     return program
 
 
-def record(program, *arguments, name="test"):
+def record(program, *arguments, name="test", flags=()):
     tape = program.parent / f"{name}.tape"
-    subprocess.run([HEAPTAPE, "record", "-o", tape, "--", program, *arguments], check=True)
+    subprocess.run([HEAPTAPE, "record", "-o", tape, *flags, "--", program, *arguments], check=True)
     return tape
 
 

@@ -212,5 +212,6 @@ def test_lost_output_is_an_error(tape):
 
 def test_the_examples_in_the_help_run(tape):
     assert REPORT.examples()
+    with_spans = record(tape.with_name("sites"), name="spans", flags=["--cpu", "--io"])
     for words in REPORT.examples():
-        assert text(tape, *words[1:])
+        assert text(with_spans if "--table" in words else tape, *words[1:])

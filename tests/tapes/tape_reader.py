@@ -7,7 +7,11 @@ import zlib
 WRAP = 2**64
 Block = collections.namedtuple("Block", "number size stack thread")
 Event = collections.namedtuple("Event", "kind time actor block address")
-Thread = collections.namedtuple("Thread", "process tid heap tag copies")
+Thread = collections.namedtuple("Thread", "process tid heap tag copies labels")
+Labels = collections.namedtuple("Labels", "kind object peer waker waker_stack",
+                                defaults=["", "", "", 0, 0])
+Span = collections.namedtuple("Span", "start end lane stack length size detail")
+SPAN_TABLES = {2: "cpu", 3: "blocked", 4: "io", 5: "disk", 6: "trace"}
 
 
 def signed(code):
@@ -160,7 +164,8 @@ class Tape:
     # The fields of each kind of record: number, text, bytes or position.
     FIELDS = {1: "tbnn", 2: "nnttn", 3: "nnt", 4: "nt", 5: "nn", 6: "nnnn", 7: "nnn", 8: "nt",
               9: "tnp", 10: "tn", 11: "nttnn", 12: "nnnt", 13: "p", 14: "n" * 7, 15: "n" * 14,
-              16: "n" * 5}
+              16: "n" * 5, 17: "nnnttnn"}
+    OPTIONAL_FIELDS = {8: "n", 11: "tttnn"}
 
     def __init__(self, path):
         data = path.read_bytes()
@@ -169,6 +174,7 @@ class Tape:
         self.records = collections.defaultdict(list)
         self.frames, self.stacks, self.texts = [None, None], [None], [None]
         self.symbols, self.threads, self.heap, self.vm = {}, [], Table(), Table()
+        self.spans = {name: [] for name in SPAN_TABLES.values()}
         for kind, start, end, parts in chunks(data):
             if kind == 1:
                 self.read_catalog(*parts[:4])
@@ -178,17 +184,22 @@ class Tape:
                 self.read_symbols(*parts[:2])
             elif kind == 4:
                 self.duration = end
+            elif kind == 6:
+                self.read_spans(parts, start, end)
 
     def read_catalog(self, records, frames, parents, leaves):
         while records:
             kind, fields = records.number(), Part(records.bytes())
             read = {"n": fields.number, "t": fields.text, "b": fields.bytes, "p": fields.position}
             values = [read[field]() for field in self.FIELDS.get(kind, "")]
+            if fields:
+                values += [read[field]() for field in self.OPTIONAL_FIELDS.get(kind, "")]
             self.records[kind].append(values)
             if kind == 3:
-                self.threads.append(Thread(*values[:2], "", "", 1))
+                self.threads.append(Thread(*values[:2], "", "", 1, Labels()))
             elif kind == 11:
-                self.threads.append(Thread(*self.threads[values[0]][:2], *values[1:4]))
+                self.threads.append(Thread(*self.threads[values[0]][:2], *values[1:4],
+                                           Labels(*values[5:])))
         unused, offset = len(self.frames), 0
         while frames:
             module = frames.number() - 1
@@ -198,6 +209,21 @@ class Tape:
             leaf = leaves.number()
             frame, unused = (leaf - 1, unused) if leaf else (unused, unused + 1)
             self.stacks.append((len(self.stacks) - parents.number() - 1, frame))
+
+    def read_spans(self, parts, earliest, latest):
+        head, ends, lanes, stacks, lengths, sizes, details = parts[:7]
+        table, spans, end = head.number(), [], 0
+        if table not in SPAN_TABLES:
+            return
+        for _ in range(head.number()):
+            end += signed(ends.number())
+            length = lengths.number()
+            spans.append(Span(max(end - length // 1000, 0), end, lanes.number(), stacks.number(),
+                              length, length if table == 3 else sizes.number(), details.number()))
+        assert not any(parts)
+        assert earliest == min(span.start for span in spans)
+        assert latest == max(span.end for span in spans)
+        self.spans[SPAN_TABLES[table]] += spans
 
     def read_symbols(self, texts, entries):
         while texts:
@@ -213,4 +239,5 @@ class Tape:
         """The (function, file, line) of each call on the stack, innermost first."""
         while stack:
             stack, frame = self.stacks[stack]
-            yield from self.symbols.get(frame, [(None, None, 0)])
+            if frame >= 2:
+                yield from self.symbols.get(frame, [(None, None, 0)])

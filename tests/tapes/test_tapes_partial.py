@@ -67,7 +67,7 @@ def test_notes(tapes, kind):
     tape, summary = Tape(tapes[kind]), report(tapes[kind])
     assert [(label, time) for label, _, (time, _) in tape.records[9]] == [
         ("late", summary["marks"][0]["time_us"])]
-    assert [text for _, text in tape.records[8]] == summary["warnings"] != []
+    assert [fields[1] for fields in tape.records[8]] == summary["warnings"] != []
     resident = summary["resident"]
     limits = sum(1 << ["late", "probed", "untouched", "hidden"].index(name)
                  for name in resident["limits"])

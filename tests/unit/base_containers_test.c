@@ -48,6 +48,18 @@ TEST(varints_have_the_documented_bytes) {
     assert_int_equal(zigzag_encode((uint64_t)INT64_MIN), UINT64_MAX);
 }
 
+TEST(both_writers_make_the_same_varints) {
+    for (unsigned bits = 0; bits < 64; bits++) {
+        for (uint64_t less = 0; less < 3; less++) {
+            uint8_t plain[VARINT_MAX_BYTES], even[VARINT_MAX_BYTES];
+            uint64_t value = (UINT64_C(1) << bits) - less;
+            size_t size = (size_t)(varint_write(plain, value) - plain);
+            assert_ptr_equal(varint_write_evenly(even, value), even + size);
+            assert_memory_equal(plain, even, size);
+        }
+    }
+}
+
 TEST(numbers_and_texts_come_back) {
     Buffer buffer = {0};
     uint64_t seed = 1;
@@ -104,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(varints_have_the_documented_bytes),
+        cmocka_unit_test(both_writers_make_the_same_varints),
         cmocka_unit_test(numbers_and_texts_come_back),
         cmocka_unit_test(reading_past_the_end_fails),
         cmocka_unit_test(pool_numbers_each_distinct_string_once),

@@ -58,6 +58,17 @@ TEST(parses_times) {
     expect_refused(units_parse_time, bad, COUNT_OF(bad));
 }
 
+TEST(parses_counts_within_their_range) {
+    uint64_t count;
+    assert_true(units_parse_count("1", 1, 10, &count) && count == 1);
+    assert_true(units_parse_count("010", 1, 10, &count) && count == 10);
+    assert_true(units_parse_count("99999999999999999999", 0, UINT64_MAX, &count));
+    assert_true(count == UINT64_MAX);
+    const char *bad[] = {"", "0", "11", "+5", "-5", " 5", "5 ", "5K", "0x5", "4294967301"};
+    for (size_t index = 0; index < COUNT_OF(bad); index++)
+        assert_false(units_parse_count(bad[index], 1, 10, &count));
+}
+
 TEST(shows_quantities_without_rounding_past_a_unit) {
     const Quantity sizes[] = {{"0 B", 0},          {"1023 B", 1023},      {"1.00 KiB", 1024},
                               {"10.0 KiB", 10239}, {"1.00 MiB", 1048575}, {"16.0 EiB", UINT64_MAX}};
@@ -109,6 +120,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parses_sizes),
         cmocka_unit_test(parses_times),
+        cmocka_unit_test(parses_counts_within_their_range),
         cmocka_unit_test(shows_quantities_without_rounding_past_a_unit),
         cmocka_unit_test(spells_out_what_could_steer_a_terminal),
         cmocka_unit_test(decodes_characters),

@@ -84,7 +84,7 @@ TEST(long_files_keep_their_live_bytes) {
         Buffer file = {0};
         uint64_t expected = make_file(&file, pointers, 300000);
         Tape *tape = open_bytes(&file);
-        assert_true(tape_catalog_complete(tape_catalog(tape)));
+        assert_true(tape_catalog_complete(tape_catalog(tape), TAPE_HEAP));
         assert_int_equal(live_bytes(tape), expected);
     }
 }
@@ -113,7 +113,7 @@ TEST(endless_line_ends_the_file) {
     file.size += LINES_LONGEST;
     add(&file, "\n+ 0\n");
     Tape *tape = open_bytes(&file);
-    assert_false(tape_catalog_complete(tape_catalog(tape)));
+    assert_false(tape_catalog_complete(tape_catalog(tape), TAPE_HEAP));
     assert_int_equal(live_bytes(tape), expected);
 }
 

@@ -60,7 +60,7 @@ static uint64_t rate_of(Shape *shape) {
     TapeCatalog catalog;
     tape_catalog_init(&catalog);
     Sites sites;
-    sites_find(&sites, &catalog, &(Patterns){0});
+    sites_find(&sites, &catalog, TAPE_HEAP, &(Patterns){0});
     TallyCell cell = {0};
     TallyCells cells = {&cell, 1, 1};
     Growth growth;

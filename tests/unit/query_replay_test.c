@@ -341,9 +341,9 @@ static void choose_shape(World *world, Query *query) {
     query->skip_growth = below(world, 2);
     if (below(world, 2))
         query->keys.items[query->keys.count++] = QUERY_KEY_TYPE;
-    for (size_t tries = below(world, 4); tries > 0; tries--) {
+    for (size_t tries = below(world, 7); tries > 0; tries--) {
         QueryKey key = (QueryKey)below(world, QUERY_KEY_COUNT);
-        if (!query_has_key(&query->keys, key))
+        if (!query_has_key(&query->keys, key) && query_table_has_key(TAPE_HEAP, key))
             query->keys.items[query->keys.count++] = key;
     }
 }
@@ -366,7 +366,7 @@ static void ask_at_random(World *world, Tape *tape) {
     Error error;
     if (!query_run(tape, &question.query, &result, &error))
         fail_msg("%s", error.message);
-    assert_true(tape_catalog_complete(result.catalog));
+    assert_true(tape_catalog_complete(result.catalog, TAPE_HEAP));
     assert_int_equal(result.tally.peak.event, peak.position);
     assert_int_equal(result.tally.heap.peak_time, peak.time);
     if (!filtered)

@@ -49,17 +49,17 @@ static size_t fill(LiveTable *table, Model *model, uint64_t seed) {
     for (uint32_t number = 0; number < model->count; number++) {
         CensusBlock *block = &model->blocks[number];
         *block = random_block(&seed, number, model->numbered);
-        LiveSlot *slot = live_table_find(table, model->numbered, block->address);
-        assert_int_equal(slot->address, 0);
-        live_table_add(table, model->numbered, slot, block);
+        LivePlace place = live_table_find(table, model->numbered, block->address);
+        assert_null(place.slot);
+        live_table_add(table, model->numbered, place.home, block);
         live++;
         block = &model->blocks[number - random_bits(&seed, 24) % (number + 1)];
         if (block->address == 0 || number % 3 == 0)
             continue;
-        slot = live_table_find(table, model->numbered, block->address);
-        CensusBlock found = live_table_read(table, model->numbered, slot);
+        place = live_table_find(table, model->numbered, block->address);
+        CensusBlock found = live_table_read(table, model->numbered, place.slot);
         assert_memory_equal(&found, block, sizeof found);
-        live_table_remove(table, model->numbered, slot);
+        live_table_remove(table, place);
         block->address = 0;
         live--;
     }
@@ -87,14 +87,38 @@ static void check_table(size_t count, bool numbered) {
 
 static void every_block_comes_back_at_every_size(void **state) {
     (void)state;
-    static const size_t counts[] = {0, 1, 40, 900, 70000, 1800000};
+    static const size_t counts[] = {0, 1, 40, 900, 70000, 3000000};
     for (size_t index = 0; index < COUNT_OF(counts); index++) {
         check_table(counts[index], false);
         check_table(counts[index], true);
     }
 }
 
+static void no_stride_crowds_the_buckets(void **state) {
+    (void)state;
+    static const uint64_t strides[] = {16, 672, 1008, 3312, 4096, 7728, 46368, UINT64_C(1) << 32};
+    enum {
+        BLOCKS = 50000
+    };
+    for (size_t index = 0; index < COUNT_OF(strides); index++) {
+        _Atomic uint32_t pulse = 0;
+        LiveTable table;
+        live_table_init(&table, false, false, &pulse);
+        for (uint64_t number = 1; number <= BLOCKS; number++) {
+            CensusBlock block = {.address = number * strides[index]};
+            live_table_add(&table, false, live_table_find(&table, false, block.address).home,
+                           &block);
+        }
+        uint64_t passed = 0;
+        for (size_t bucket = 0; bucket < table.bucket_count; bucket++)
+            passed += table.buckets[bucket].passed;
+        assert_true(passed < BLOCKS / 10);
+        live_table_free(&table);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_block_comes_back_at_every_size)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(no_stride_crowds_the_buckets),
+                                       cmocka_unit_test(every_block_comes_back_at_every_size)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,7 +19,7 @@ static size_t check_edited(const Model *model, const char *path, bool complete) 
     Tape *tape = tape_must_open(path);
     const TapeCatalog *catalog = tape_catalog(tape);
     size_t events = model_compare(model, tape);
-    assert_int_equal(tape_catalog_complete(catalog), complete);
+    assert_int_equal(tape_catalog_complete(catalog, TAPE_HEAP), complete);
     assert_int_equal(catalog->symbols.count, catalog->frames.count - TAPE_FIRST_FRAME);
     for (size_t index = TAPE_FIRST_FRAME; index < catalog->frames.count; index++) {
         TapeSymbol symbol = catalog->symbols.items[catalog->frames.items[index].first_symbol];

@@ -114,7 +114,7 @@ static void expect_incomplete(const Sample *sample, size_t events, const char *w
     const TapeCatalog *catalog = tape_catalog(tape);
     for (int pass = 0; pass < 2; pass++) {
         assert_int_equal(model_compare(&sample->model, tape), events);
-        assert_false(tape_catalog_complete(catalog));
+        assert_false(tape_catalog_complete(catalog, TAPE_HEAP));
         assert_int_equal(catalog->warnings.count, 1);
         assert_non_null(strstr(catalog->warnings.items[0].text, words));
         check_catalog_in_range(catalog);
@@ -175,7 +175,7 @@ TEST(chunks_of_unknown_kinds_are_skipped) {
     write_spliced(&sample, 2, 0, chunk);
     Tape *tape = tape_must_open("test.tape");
     assert_int_equal(model_compare(&sample.model, tape), EVENTS);
-    assert_true(tape_catalog_complete(tape_catalog(tape)));
+    assert_true(tape_catalog_complete(tape_catalog(tape), TAPE_HEAP));
     tape_close(tape);
     chunk_free(chunk);
     sample_free(&sample);
@@ -231,7 +231,7 @@ TEST(nonsense_under_a_right_checksum_stays_in_range) {
         tape_replay_addresses(tape, check_event_in_range, &bounds, NULL);
         check_catalog_in_range(bounds.catalog);
         assert_true(bounds.time <= bounds.catalog->duration);
-        noticed += !tape_catalog_complete(bounds.catalog);
+        noticed += !tape_catalog_complete(bounds.catalog, TAPE_HEAP);
         tape_close(tape);
     }
     assert_true(noticed > 1000);
@@ -272,7 +272,7 @@ TEST(a_failed_write_leaves_what_came_before) {
     assert_non_null(strstr(error.message, "test.tape: File too large"));
     Tape *tape = tape_must_open("test.tape");
     assert_int_equal(tape_catalog(tape)->duration, (1000 - TAPE_HEADER_SIZE) / CHUNK_HEADER_SIZE);
-    assert_false(tape_catalog_complete(tape_catalog(tape)));
+    assert_false(tape_catalog_complete(tape_catalog(tape), TAPE_HEAP));
     tape_close(tape);
 }
 

@@ -78,13 +78,13 @@ static void write_records(TapeWriter *writer) {
     tape_writer_add_thread(writer, &(TapeThread){.process = 1, .tid = 8, .name = "app"});
     tape_writer_map_module(writer, 1, 0, 0x7f0000000000, 20);
     tape_writer_end_process(writer, 0, 20);
-    tape_writer_warn(writer, false, "Twice.");
+    tape_writer_warn(writer, (TapeWarning){.text = "Twice."});
     tape_writer_flush(writer, 30);
     tape_writer_name_thread(writer, 0, "renamed");
     tape_writer_resident(writer, &(TapeResident){40, UINT64_C(1) << 40, 1});
     tape_writer_survey(writer, &survey);
     tape_writer_machine(writer, &machine);
-    tape_writer_warn(writer, true, "Twice.");
+    tape_writer_warn(writer, (TapeWarning){.text = "Twice.", .gap = true});
     SymbolEncoder symbols = {0};
     symbol_encoder_add_failure(&symbols, 0, "gone");
     tape_sink_put(tape_writer_sink(writer), symbol_encoder_take(&symbols));
@@ -124,7 +124,7 @@ TEST(catalog_records_come_back) {
     assert_memory_equal(catalog->surveys.items, &survey, sizeof survey);
     assert_memory_equal(catalog->machine.items, &machine, sizeof machine);
     assert_int_equal(catalog->warnings.count, 1);
-    assert_false(tape_catalog_complete(catalog));
+    assert_false(tape_catalog_complete(catalog, TAPE_HEAP));
     tape_close(tape);
 }
 

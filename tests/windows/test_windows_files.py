@@ -1,5 +1,6 @@
 """Arguments, paths and outputs of heaptape.exe, and the zip that it comes in."""
 
+import contextlib
 import gzip
 import os
 import re
@@ -104,7 +105,10 @@ def test_an_interrupted_export_leaves_nothing(tmp_path, format_name, number):
 
 
 def partial_files(pid):
-    links = map(os.path.realpath, Path(f"/proc/{pid}/fd").iterdir())
+    links = set()
+    for path in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # it closed meanwhile
+            links.add(os.readlink(path))
     return {link for link in links if link.endswith(".partial")}
 
 

@@ -2,6 +2,7 @@
 
 import { svg, type Child } from "./dom";
 import type { Timeline } from "./replies";
+import { TABLES, type Table } from "./tables";
 import * as units from "./units";
 
 export const LEFT = 74;
@@ -52,12 +53,13 @@ export class Chart {
     readonly line: Timeline,
     readonly old: Timeline | undefined,
     readonly width: number,
+    readonly table: Table,
   ) {
     this.from = Math.min(line.from, old?.from ?? Infinity);
     this.to = Math.max(line.to, old?.to ?? 0, this.from + 1);
     const peak = Math.max(line.peak, old?.peak ?? 0, 1);
     const resident = Math.max(0, ...(line.resident ?? []));
-    this.sharesScale = resident <= SHARED_SCALE * peak;
+    this.sharesScale = !table.spans && resident <= SHARED_SCALE * peak;
     this.main = { top: TOP, height: MAIN, most: Math.max(peak, this.sharesScale ? resident : 0) };
   }
 
@@ -86,7 +88,15 @@ export class Chart {
         (this.sharesScale
           ? svg("path", { class: "resident", d: this.path(line, resident, main) })
           : this.strip("resident", resident, "resident", units.size)),
-      line.rate && this.strip("rate", line.rate, "calls/s", units.roughCount),
+      line.beside &&
+        this.strip("beside", line.beside.live, line.beside.table, TABLES[line.beside.table].level),
+      line.rate &&
+        this.strip(
+          "rate",
+          line.rate,
+          `${this.table.spans ? this.table.noun : "call"}s/s`,
+          units.roughCount,
+        ),
     ];
     return svg(
       "svg",
@@ -131,14 +141,15 @@ export class Chart {
   }
 
   private grid(): Child {
-    const unit = 1024 ** Math.floor(Math.log2(Math.max(this.main.most / 4, 1)) / 10);
+    const isBytes = !this.table.spans || this.table.spans.latency;
+    const unit = !isBytes ? 1 : 1024 ** Math.floor(Math.log2(Math.max(this.main.most / 4, 1)) / 10);
     const round = roundStep(this.main.most / 4 / unit);
-    const step = unit * (round < 200 ? round : 2 ** Math.ceil(Math.log2(round))); // 1 MiB is round
+    const step = unit * (round < 200 || !isBytes ? round : 2 ** Math.ceil(Math.log2(round))); // 1 MiB is round
     return Array.from({ length: Math.floor(this.main.most / step) + 1 }, (_, index) => {
       const y = this.y(this.main, index * step);
       return [
         svg("line", { class: "grid", x1: LEFT, x2: this.width - RIGHT, y1: y, y2: y }),
-        index > 0 && this.label(y, units.plain(units.size(index * step))),
+        index > 0 && this.label(y, units.plain(this.table.level(index * step))),
       ];
     });
   }
@@ -203,8 +214,9 @@ export class Chart {
       );
     };
     const { peak, peak_time, marks } = this.line;
+    const word = this.table.spans ? "highest" : "peak"; // the moment `peak` is always the heap's
     return [
-      peak > 0 && flag(peak_time, `peak ${units.size(peak)}`, "peak"),
+      peak > 0 && flag(peak_time, `${word} ${this.table.level(peak)}`, "peak"),
       marks.map((mark) => flag(mark.time, mark.label.slice(0, 30), "mark")),
     ];
   }

@@ -153,7 +153,7 @@ async function functionDetails(page: Page, ask: Ask): Promise<Child> {
 async function stackDetails(page: Page, ask: Ask): Promise<Child> {
   const { calls, depth } = await ask("stack", { number: page.state.calls });
   return [
-    heading("Stack of the block"),
+    heading("Stack"),
     calls.map((call) => callLink(call)),
     depth > calls.length &&
       h("p", { class: "hint" }, `and ${units.count(depth - calls.length)} more`),

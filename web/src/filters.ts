@@ -3,7 +3,8 @@
 import { button, h, replace, select, type Child } from "./dom";
 import { isOffline } from "./server";
 import { go, NO_BRANCHES, split, type FilterName, type Page, type State } from "./state";
-import { TYPES } from "./words";
+import { LABELS, tableOf, TABLES, type Table } from "./tables";
+import { typesOf } from "./words";
 
 /** What each is called, and an example. */
 const KINDS: Partial<Record<FilterName, [string, string]>> = {
@@ -13,6 +14,14 @@ const KINDS: Partial<Record<FilterName, [string, string]>> = {
   thread: ["Thread", "a name or an id"],
   heap: ["Heap", "a name"],
   tag: ["Tag", "a name"],
+  reason: ["Reason", "lock, sleep, disk, network..."],
+  lock: ["Lock", "an address"],
+  waker: ["Waker", "a thread's name or id"],
+  call: ["Call", "read, write..."],
+  file: ["File", "a path or a name"],
+  peer: ["Peer", "an address and a port"],
+  device: ["Device", "a name"],
+  event: ["Tracepoint", "a name"],
   size: ["Size", "1K..4K, 1M.. or ..64"],
   lifetime: ["Lifetime", "..1ms or 10s.."],
   type: ["Lifetime type", "AIFO, AOFI, AIFI or AOFO"],
@@ -21,6 +30,17 @@ const KINDS: Partial<Record<FilterName, [string, string]>> = {
   to: ["To", "1.5s, peak or a mark"],
   leaked: ["Never freed", ""],
 };
+
+function kindsOf(page: Page): typeof KINDS {
+  const { spans } = tableOf(page);
+  if (!spans) return KINDS;
+  return {
+    ...KINDS,
+    lifetime: [spans.latency ? "Latency" : "Length", "..1ms or 10s.."],
+    type: ["Place in the window", "AIFO, AOFI, AIFI or AOFO"],
+    at: ["Under way at", "1.5s, a mark, or the heap's peak"],
+  };
+}
 
 function chip(name: string, label: string, value: string, removal: State): HTMLElement {
   return h(
@@ -32,18 +52,19 @@ function chip(name: string, label: string, value: string, removal: State): HTMLE
   );
 }
 
-export function chips({ state }: Page): Child {
+export function chips(page: Page): Child {
+  const { state } = page;
   const window = `${state.from ?? "start"} to ${state.to ?? "end"}`;
   const valueOf = (name: FilterName, value: string): string =>
     name === "type"
       ? split(value)
-          .map((type) => TYPES[type]?.[0] ?? type)
+          .map((type) => typesOf(page)[type]?.[0] ?? type)
           .join(", ")
       : value;
   return [
     (state.from ?? state.to) &&
       chip("window", "Window", window, { from: undefined, to: undefined }),
-    (Object.entries(KINDS) as [FilterName, string[]][]).map(([name, [label]]) => {
+    (Object.entries(kindsOf(page)) as [FilterName, string[]][]).map(([name, [label]]) => {
       const value = state[name];
       return (
         value &&
@@ -55,19 +76,57 @@ export function chips({ state }: Page): Child {
   ];
 }
 
-export function tableChoice({ about, state }: Page): Child {
-  const names: Record<string, string> = { heap: "Heap blocks", vm: "Mappings" };
+/** The window stays, and so does whatever else means the same in the other table. */
+function switchTable(page: Page, table: string): void {
+  const isAlike = !tableOf(page).spans && !TABLES[table].spans;
+  const gone = isAlike
+    ? ["heap"]
+    : [
+        ...LABELS,
+        "leaked",
+        "size",
+        "lifetime",
+        "type",
+        "at",
+        "keys",
+        "tiles",
+        "sort",
+        "order",
+        "calls",
+      ];
+  go({
+    ...NO_BRANCHES,
+    ...Object.fromEntries(gone.map((name) => [name, undefined])),
+    table: table === "heap" ? undefined : table,
+  });
+}
+
+export function tableChoice(page: Page): Child {
+  const { tables } = page.about.tape;
   return (
     !isOffline &&
-    about.tape.tables.length > 1 &&
+    tables.length > 1 &&
     select(
       "Table",
-      about.tape.tables.map((table) => [table, names[table] ?? table]),
-      state.table ?? "heap",
-      (table) =>
-        go({ ...NO_BRANCHES, table: table === "heap" ? undefined : table, heap: undefined }),
+      tables.map((table) => [table, TABLES[table].title]),
+      page.state.table ?? "heap",
+      (table) => switchTable(page, table),
     )
   );
+}
+
+function offeredKinds(page: Page): [string, string][] {
+  const { labels, spans } = tableOf(page);
+  const absent = [
+    ...LABELS.filter((label) => !labels.includes(label)),
+    ...(page.about.old ? ["type", "from", "to"] : []),
+    ...(spans ? ["leaked"] : []),
+    ...(spans && !spans.latency ? ["size"] : []),
+    ...(spans && !spans.lasts ? ["lifetime", "type", "at"] : []),
+  ];
+  return Object.entries(kindsOf(page))
+    .filter(([name]) => !absent.includes(name))
+    .map(([name, [label]]) => [name, label]);
 }
 
 /** It is built once, so that what is being typed outlasts any change to the page. */
@@ -84,16 +143,10 @@ export class FilterForm {
   private readonly suggestions = h("datalist", { id: "suggestions" });
   private readonly submitter = h("button");
   private readonly kind: HTMLSelectElement;
+  private table?: Table;
 
   constructor(private readonly page: () => Page) {
-    const absent = page().about.old ? ["type", "from", "to"] : [];
-    const kinds = Object.entries(KINDS).filter(([name]) => !absent.includes(name));
-    this.kind = select(
-      "Kind of filter",
-      kinds.map(([name, [label]]) => [name, label]),
-      "stack",
-      () => this.prepare(),
-    );
+    this.kind = select("Kind of filter", [], "stack", () => this.prepare());
     this.element = h(
       "form",
       { onsubmit: (event) => this.submit(event) },
@@ -113,6 +166,14 @@ export class FilterForm {
 
   /** There is one filter of each kind. */
   update(): void {
+    if (this.table !== tableOf(this.page())) {
+      this.table = tableOf(this.page());
+      replace(
+        this.kind,
+        offeredKinds(this.page()).map(([value, label]) => h("option", { value }, label)),
+      );
+      this.prepare();
+    }
     const isSet = this.page().state[this.kind.value as FilterName];
     this.submitter.textContent = isSet ? "Replace" : "Filter";
   }
@@ -120,8 +181,9 @@ export class FilterForm {
   private prepare(): void {
     this.update();
     const name = this.kind.value as FilterName;
-    const known = name === "type" ? Object.keys(TYPES) : name === "at" ? ["peak", "end"] : [];
-    this.input.placeholder = KINDS[name]?.[1] ?? "";
+    const known =
+      name === "type" ? Object.keys(typesOf(this.page())) : name === "at" ? ["peak", "end"] : [];
+    this.input.placeholder = kindsOf(this.page())[name]?.[1] ?? "";
     this.input.disabled = name === "leaked";
     replace(
       this.suggestions,

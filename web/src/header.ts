@@ -1,10 +1,11 @@
 // What was recorded, and all that makes its figures less than exact.
 
+import { NO_DETAILS } from "./details";
 import { button, h, type Child } from "./dom";
 import { baseName } from "./labels";
-import type { Recording } from "./replies";
+import type { Crash, Recording } from "./replies";
 import { isOffline } from "./server";
-import type { Page } from "./state";
+import { go, type Page } from "./state";
 import * as units from "./units";
 
 const SHORTCUTS = [
@@ -20,7 +21,7 @@ const SHORTCUTS = [
   ["Enter", "Show a function's details; in a picture, zoom"],
   ["d", "Show a function's details"],
   ["h", "Expand the hottest path"],
-  ["b", "List a branch's single blocks"],
+  ["b", "List a branch's single blocks or spans"],
 ];
 
 const help = h(
@@ -62,13 +63,14 @@ export function switchTheme(): void {
   setTheme(stored(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
 }
 
-function badges(tape: Recording): Child {
+function badges(tape: Recording, table: string): Child {
   const badge = (text: string, title: string, tone = ""): HTMLElement =>
     h("span", { class: `badge ${tone}`, title }, text);
   return [
     tape.grows && badge("Recording", "The page follows the tape as it grows", "running"),
-    !tape.complete && badge("Incomplete", "Events may be missing", "bad"),
+    tape.incomplete.includes(table) && badge("Incomplete", "Events may be missing", "bad"),
     tape.sample > 0 &&
+      table === "heap" &&
       badge("Estimated", `From one sample in ${units.size(tape.sample)}, on average`, "bad"),
     tape.extent === "ring" && badge("Ring", tape.cause ?? "Only the newest history is kept"),
     (tape.extent === "live" || tape.extent === "snapshot") &&
@@ -76,11 +78,29 @@ function badges(tape: Recording): Child {
   ];
 }
 
-function notices(tape: Recording, prefix: string): Child {
-  return tape.warnings.map((text) => h("p", { class: "notice", role: "note" }, prefix, text));
+function crashWords({ thread, time, cause, dump, stack }: Crash, hasStack: boolean): Child {
+  return [
+    `${thread.name} (${thread.number}) crashed at ${units.time(time)} with ${cause}. `,
+    dump && `Its dump is ${dump}. `,
+    hasStack &&
+      button("Show its stack", () => go({ ...NO_DETAILS, calls: String(stack) }), {
+        class: "quiet",
+      }),
+  ];
 }
 
-export function header({ about: { tape, old } }: Page): Child {
+function notices(tape: Recording, table: string, prefix: string, hasStacks: boolean): Child {
+  const notice = (words: Child): Child => h("p", { class: "notice", role: "note" }, prefix, words);
+  return [
+    tape.crashes.map((crash) => notice(crashWords(crash, hasStacks))),
+    tape.crash_count > tape.crashes.length &&
+      notice(`${units.count(tape.crash_count)} crashes in all. 'heaptape report' lists them.`),
+    tape.warnings.filter(({ tables }) => tables.includes(table)).map(({ text }) => notice(text)),
+  ];
+}
+
+export function header({ about: { tape, old }, state }: Page): Child {
+  const table = state.table ?? "heap";
   const facts = [
     units.time(tape.duration),
     tape.processes > 1 && units.amount(tape.processes, "process", "processes"),
@@ -92,8 +112,8 @@ export function header({ about: { tape, old } }: Page): Child {
       { class: "title" },
       h("span", { class: "brand" }, "heaptape"),
       h("h1", {}, old && [baseName(old.path), " → "], baseName(tape.path)),
-      old && badges({ ...old, extent: "whole" }),
-      badges(tape),
+      old && badges({ ...old, extent: "whole" }, table),
+      badges(tape, table),
       isOffline &&
         h(
           "span",
@@ -111,8 +131,8 @@ export function header({ about: { tape, old } }: Page): Child {
     h(
       "div",
       { class: "notices" },
-      old && notices(old, `${baseName(old.path)}: `),
-      notices(tape, old ? `${baseName(tape.path)}: ` : ""),
+      old && notices(old, table, `${baseName(old.path)}: `, false),
+      notices(tape, table, old ? `${baseName(tape.path)}: ` : "", !old && !isOffline),
     ),
   ];
 }

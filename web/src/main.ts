@@ -16,13 +16,13 @@ import { filterOf, go, link, state, watchState, type Page } from "./state";
 import { timeline } from "./timeline";
 import { blocks } from "./views/blocks";
 import { flame } from "./views/flame";
-import { lifetimes, sizes } from "./views/histograms";
+import { lifetimes, runs, sizes } from "./views/histograms";
 import { overview } from "./views/overview";
 import { table } from "./views/table";
 import { treemap } from "./views/treemap";
-import { invertStacks, type View } from "./views/view";
+import { invertStacks, titleOf, type View } from "./views/view";
 
-const VIEWS = [overview, table, flame, treemap, sizes, lifetimes, blocks];
+const VIEWS = [overview, table, flame, treemap, sizes, lifetimes, runs, blocks];
 const FOLLOWING_STEP = 1000; // milliseconds
 
 class Application {
@@ -54,7 +54,7 @@ class Application {
       h("footer", {}, this.copier, this.command, this.caveat),
     );
     const [firstTable] = about.tape.tables;
-    watchState({ table: firstTable === "heap" ? undefined : firstTable, ...about.start }, () =>
+    watchState({ table: firstTable === "heap" ? undefined : firstTable }, about.start, () =>
       this.update(),
     );
     new ResizeObserver(() => requestAnimationFrame(() => this.fillPanels())).observe(
@@ -79,7 +79,7 @@ class Application {
   private update(): void {
     const page = this.page();
     const view = this.view();
-    document.title = `${baseName(page.about.tape.path)}: ${view.title} - heaptape`;
+    document.title = `${baseName(page.about.tape.path)}: ${titleOf(view, page)} - heaptape`;
     replace(this.head, header(page));
     replace(this.tabs, [
       this.views().map((one) =>
@@ -90,7 +90,7 @@ class Application {
             "data-key": one.name,
             "aria-current": one === view ? "page" : undefined,
           },
-          one.title,
+          titleOf(one, page),
         ),
       ),
       tableChoice(page),

@@ -11,6 +11,7 @@ export type Column =
   | "growth"
   | "runtime_kept"
   | "runtime_kept_count"
+  | "latency"
   | "new_size"
   | "new_count";
 
@@ -32,6 +33,14 @@ export interface Call {
   module?: string;
 }
 
+export interface Crash {
+  time: number;
+  cause: string;
+  thread: { name: string; number?: number };
+  stack: number;
+  dump?: string;
+}
+
 export interface Recording {
   path: string;
   command: string;
@@ -43,8 +52,12 @@ export interface Recording {
   sample: number;
   grows: boolean;
   tables: string[];
-  warnings: string[];
-  complete: boolean;
+  warnings: { text: string; tables: string[] }[];
+  /** The tables in which events may be missing. */
+  incomplete: string[];
+  /** The first few. */
+  crashes: Crash[];
+  crash_count: number;
   owners: Record<string, string[]>;
 }
 
@@ -96,6 +109,8 @@ export interface Timeline extends Span {
   layers?: (Partial<Call> & { live: number[] })[];
   rate?: number[];
   resident?: number[];
+  /** The heap beside a table of spans, or the CPU beside one of memory. */
+  beside?: { table: string; live: number[] };
   marks: Mark[];
 }
 
@@ -134,6 +149,12 @@ export interface Block {
   stack: number;
   site: Call;
   thread?: { name: string; number?: number };
+  /** Of a span: its nanoseconds, its labels by key, and the number of its waker's stack. */
+  length?: number;
+  labels?: Record<string, string>;
+  waker_stack?: number;
+  /** Of a call or a request that failed. */
+  error?: number;
 }
 
 export interface Neighbours {

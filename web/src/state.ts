@@ -19,6 +19,14 @@ export const FILTERS = [
   "thread",
   "heap",
   "tag",
+  "reason",
+  "lock",
+  "waker",
+  "call",
+  "file",
+  "peer",
+  "device",
+  "event",
 ] as const;
 export type FilterName = (typeof FILTERS)[number];
 
@@ -66,16 +74,19 @@ export const NO_BRANCHES: State = {
 let listener = (): void => undefined;
 let current: State = {};
 let start: State = {};
+let defaults: State = {};
 
 function read(): void {
   const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const fixed = isOffline ? Object.fromEntries(FILTERS.map((name) => [name, start[name]])) : {};
-  current = { ...(location.hash.length > 1 ? given : start), ...fixed };
+  current = { ...defaults, ...(location.hash.length > 1 ? given : start), ...fixed };
   listener();
 }
 
-export function watchState(first: State, onChange: () => void): void {
-  start = first;
+/** `implied` holds wherever the fragment says nothing else. */
+export function watchState(implied: State, first: State, onChange: () => void): void {
+  defaults = implied;
+  start = { ...implied, ...first };
   listener = onChange;
   addEventListener("hashchange", read);
   read();

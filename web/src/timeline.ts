@@ -6,6 +6,7 @@ import { baseName, functionName, hideTip, showTip } from "./labels";
 import type { Span, Timeline } from "./replies";
 import { isOffline, type Ask } from "./server";
 import { filterOf, isFiltered, go, link, NO_BRANCHES, type Page } from "./state";
+import { tableOf, TABLES } from "./tables";
 import * as units from "./units";
 import { hasHistory } from "./words";
 
@@ -32,7 +33,7 @@ function swatch(colour: string, shape = ""): HTMLElement {
 }
 
 function readings(chart: Chart, x: number): Child {
-  const { line, old } = chart;
+  const { line, old, table } = chart;
   const time = chart.timeAt(x);
   const at = (from: Timeline, values: number[]): number =>
     values[Math.floor(((time - from.from) * values.length) / (from.to - from.from + 1))] ?? 0;
@@ -44,18 +45,24 @@ function readings(chart: Chart, x: number): Child {
       .filter((mark) => Math.abs(chart.x(mark.time) - x) <= SNAP)
       .slice(0, 5)
       .map((mark) => row("Mark", mark.label)),
-    row("Live, at most", units.size(at(line, line.live))),
+    row(table.spans ? table.levelName : "Live, at most", table.level(at(line, line.live))),
     line.layers?.map(
       (layer, index) =>
         at(line, layer.live) > 0 &&
         row(
           [swatch(layerColour(line, index)), functionName(layer.name ?? "other sites")],
-          units.size(at(line, layer.live)),
+          table.level(at(line, layer.live)),
         ),
     ),
-    old && row("Live in the old tape", units.size(at(old, old.live))),
+    old && row(`${table.levelName} in the old tape`, table.level(at(old, old.live))),
+    line.beside &&
+      row(
+        TABLES[line.beside.table].title,
+        TABLES[line.beside.table].level(at(line, line.beside.live)),
+      ),
     line.resident && row("Resident", units.size(at(line, line.resident))),
-    line.rate && row("Allocations", `${units.roughCount(at(line, line.rate))}/s`),
+    line.rate &&
+      row(table.spans ? table.title : "Allocations", `${units.roughCount(at(line, line.rate))}/s`),
   ];
 }
 
@@ -154,14 +161,19 @@ function legend(page: Page, chart: Chart, chosen: Span): HTMLElement {
     ),
     page.about.old &&
       chart.old &&
-      h("a", {}, swatch("var(--ink)", "dashed"), `live in ${baseName(page.about.old.path)}`),
+      h(
+        "a",
+        {},
+        swatch("var(--ink)", "dashed"),
+        `${chart.table.spans ? "" : "live "}in ${baseName(page.about.old.path)}`,
+      ),
     line.resident && h("a", {}, swatch("var(--dim)", "dashed"), "resident"),
     h(
       "span",
       { class: "actions" },
       !line.layers &&
         isFiltered(page.state) &&
-        h("span", { class: "hint" }, "All blocks, whatever the filter"),
+        h("span", { class: "hint" }, `All ${chart.table.noun}s, whatever the filter`),
       selects && !from && !to && h("span", { class: "hint" }, "Drag to select a window"),
       selects &&
         (from ?? to) &&
@@ -178,7 +190,7 @@ export async function timeline(page: Page, width: number, ask: Ask): Promise<Chi
   const line = await ask("timeline", parameters);
   if (!line.live) return undefined;
   const old = page.about.old && (await ask("timeline", { ...parameters, old: "1" }));
-  const chart = new Chart(line, old?.live ? old : undefined, width);
+  const chart = new Chart(line, old?.live ? old : undefined, width, tableOf(page));
   const area = h(
     "div",
     {
@@ -186,7 +198,7 @@ export async function timeline(page: Page, width: number, ask: Ask): Promise<Chi
       "data-key": "chart",
       role: "group",
       onpointerleave: hideTip,
-      "aria-label": `Live bytes over time. The peak is ${units.size(line.peak)}.`,
+      "aria-label": `${chart.table.spans ? chart.table.title : "Live bytes"} over time. The peak is ${chart.table.level(line.peak)}.`,
       onpointermove: (event) =>
         showTip(
           event.clientX,

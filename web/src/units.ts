@@ -37,6 +37,11 @@ export function time(microseconds: number): string {
   return pair(seconds / 86400, "d", (seconds / 3600) % 24, "h");
 }
 
+export function nanoseconds(value: number): string {
+  if (value < 1000) return `${Math.round(value)} ns`;
+  return value < 1e5 ? `${threeDigits(value / 1000)} µs` : time(value / 1000);
+}
+
 /** Without the zeros that only show precision. */
 export function plain(text: string): string {
   return text

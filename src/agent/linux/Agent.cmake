@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS unwind/*.c inline/linux/*.c linux/*.c linux/*.S)
 add_library(heaptape-agent SHARED ${portable_sources} ${sources}
   ../wire/linux/environment.c ../wire/linux/mapping.c ../wire/linux/program.c
-  ../wire/linux/time_offset.c)
+  ../wire/linux/time_offset.c ../wire/linux/descriptor.c)
 heaptape_common(heaptape-agent)
 target_include_directories(heaptape-agent PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(heaptape-agent PROPERTIES

@@ -1,6 +1,7 @@
 #include "agent/linux/attach.h"
 
 #include "agent/linux/connection.h"
+#include "agent/linux/fatal_signals.h"
 #include "agent/linux/hook_groups.h"
 #include "agent/linux/process.h"
 #include "agent/linux/startup.h"
@@ -40,6 +41,7 @@ static void join(AttachRequest *request) {
 
 static void finish(uint64_t paused) {
     hook_groups_finish(paused != 0);
+    fatal_signals_arm();
     unsettled = false;
 }
 

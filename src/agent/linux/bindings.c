@@ -76,8 +76,8 @@ static bool free_visited(const void *heap, const void *area, void *block, size_t
     return true;
 }
 
-// Returns whether a resize has begun.
-static bool record_before(const Binding *binding, uintptr_t old) {
+// Returns what events_resize_begin does, or NULL.
+static AgentThread *record_before(const Binding *binding, uintptr_t old) {
     typedef bool Visit(uintptr_t heap, bool blocks, __typeof__(free_visited) *visitor, void *);
     if (binding->entry->kind == ENTRY_FREE)
         events_free(old);
@@ -85,12 +85,12 @@ static bool record_before(const Binding *binding, uintptr_t old) {
         return events_resize_begin(old);
     else if (binding->visit_blocks)
         ((Visit *)binding->visit_blocks)(old, true, free_visited, NULL);
-    return false;
+    return NULL;
 }
 
 // Ends a resize, and returns the new block, if there is one.
 static uintptr_t record_after(EntryKind kind, const uintptr_t arguments[6], uintptr_t old,
-                              bool resizing, uintptr_t result, size_t *size) {
+                              AgentThread *resizer, uintptr_t result, size_t *size) {
     bool freed = result != 0;
     switch (kind) {
     case ENTRY_FREE:
@@ -112,8 +112,8 @@ static uintptr_t record_after(EntryKind kind, const uintptr_t arguments[6], uint
     default:
         break;
     }
-    if (resizing)
-        events_resize_end(old, freed);
+    if (resizer)
+        events_resize_end(resizer, old, freed);
     return result;
 }
 
@@ -134,15 +134,15 @@ static bool is_counted_already(const Binding *binding, Call call, uintptr_t bloc
     return counted;
 }
 
-uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uintptr_t *frame) {
-    const Binding *binding = &bindings[number];
+static NEVER_INLINE uintptr_t call_fully(const Binding *binding, const uintptr_t arguments[6],
+                                         const uintptr_t *frame) {
     const EntryPoint *entry = binding->entry;
     uintptr_t old = entry->block ? arguments[entry->block - 1] : 0;
     if (UNLIKELY(code_range_holds(&startup.loader_code, frame[1])))
         note_loader_call(entry, old);
     Call call = call_enter(&binding->target, frame[1]);
     thread_local_state.inner_block = 0;
-    bool resizing = old && call.counts && record_before(binding, old);
+    AgentThread *resizer = old && call.counts ? record_before(binding, old) : NULL;
     // A heap is itself a block, which the allocator made and now frees through its entry points.
     if (entry->kind == ENTRY_DESTROY_HEAP)
         call_leave(call);
@@ -150,9 +150,25 @@ uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uin
     call_leave(call);
     if (call.counts) {
         size_t size = requested_size(entry, arguments);
-        uintptr_t block = record_after(entry->kind, arguments, old, resizing, result, &size);
+        uintptr_t block = record_after(entry->kind, arguments, old, resizer, result, &size);
         if (block && !is_counted_already(binding, call, block))
             events_allocate(block, size, frame);
     }
     return result;
+}
+
+// The short way is for what operator new mostly is.
+uintptr_t bindings_call(const uintptr_t arguments[6], uint32_t number, const uintptr_t *frame) {
+    const Binding *binding = &bindings[number];
+    const EntryPoint *entry = binding->entry;
+    if (entry->kind != ENTRY_ALLOCATE || entry->size != 1 || entry->count != 0 ||
+        thread_local_state.inside || code_range_holds(&startup.loader_code, frame[1]))
+        return call_fully(binding, arguments, frame);
+    thread_local_state.inside = &binding->target;
+    thread_local_state.inner_block = 0;
+    uintptr_t block = call_original(binding, arguments);
+    thread_local_state.inside = NULL;
+    if (LIKELY(block && block != thread_local_state.inner_block))
+        events_allocate(block, arguments[0], frame);
+    return block;
 }

@@ -23,7 +23,8 @@ void *dynamic_pointer(const DynamicImage *image, int64_t tag) {
     return (void *)(value != 0 && value < image->bias ? value + image->bias : value);
 }
 
-void dynamic_open(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic) {
+// `dynamic` may be NULL.
+static void open_image(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic) {
     *image = (DynamicImage){.bias = bias, .dynamic = dynamic};
     image->symbols = dynamic_pointer(image, DT_SYMTAB);
     image->strings = dynamic_pointer(image, DT_STRTAB);
@@ -44,7 +45,12 @@ static Elf64_Sym *find_by_gnu_hash(const DynamicImage *image, const char *name, 
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
     uint32_t bucket_count = image->gnu_hash[0], first_symbol = image->gnu_hash[1];
-    const uint32_t *buckets = image->gnu_hash + 4 + 2 * (size_t)image->gnu_hash[2];
+    // Most names are absent, which the table's Bloom filter tells from one word.
+    const uint64_t *filter = (const uint64_t *)(image->gnu_hash + 4);
+    uint32_t filter_words = image->gnu_hash[2];
+    if (filter_words > 0 && !(filter[hash / 64 & (filter_words - 1)] >> hash % 64 & 1))
+        return NULL;
+    const uint32_t *buckets = (const uint32_t *)(filter + filter_words);
     const uint32_t *chain = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index != 0; index++) {
         uint32_t link = chain[index - first_symbol];
@@ -99,7 +105,7 @@ bool dynamic_agent_is_late(void) {
     for (const struct link_map *module = _r_debug.r_map; module && module->l_ld != _DYNAMIC;
          module = module->l_next) {
         DynamicImage image;
-        dynamic_open(&image, module->l_addr, module->l_ld);
+        open_image(&image, module->l_addr, module->l_ld);
         if (dynamic_is_libc(&image))
             return true;
     }
@@ -115,7 +121,7 @@ uintptr_t dynamic_next(const char *name) {
         if (module->l_ld == _DYNAMIC)
             continue;
         DynamicImage image;
-        dynamic_open(&image, module->l_addr, module->l_ld);
+        open_image(&image, module->l_addr, module->l_ld);
         const Elf64_Sym *symbol = dynamic_find(&image, name);
         if (symbol)
             return dynamic_address(&image, symbol);
@@ -132,7 +138,7 @@ static const DynamicImage *open_by_sign(DynamicImage *image, const char *sign) {
     for (const struct link_map *module = _r_debug.r_map; module && !image->dynamic;
          module = module->l_next) {
         DynamicImage candidate;
-        dynamic_open(&candidate, module->l_addr, module->l_ld);
+        open_image(&candidate, module->l_addr, module->l_ld);
         if (dynamic_find(&candidate, sign))
             *image = candidate;
     }
@@ -204,8 +210,8 @@ const Elf64_Phdr *dynamic_segment(const struct dl_phdr_info *module, uint32_t ty
 
 void dynamic_open_module(DynamicImage *image, const struct dl_phdr_info *module) {
     const Elf64_Phdr *segment = dynamic_segment(module, PT_DYNAMIC);
-    dynamic_open(image, module->dlpi_addr,
-                 segment ? (const Elf64_Dyn *)(module->dlpi_addr + segment->p_vaddr) : NULL);
+    open_image(image, module->dlpi_addr,
+               segment ? (const Elf64_Dyn *)(module->dlpi_addr + segment->p_vaddr) : NULL);
 }
 
 bool dynamic_is_code(const struct dl_phdr_info *module, CodeRange range) {

@@ -15,8 +15,6 @@ typedef struct {
     const uint32_t *gnu_hash, *old_hash;
 } DynamicImage;
 
-// `dynamic` may be NULL.
-void dynamic_open(DynamicImage *image, uintptr_t bias, const Elf64_Dyn *dynamic);
 // The value of an entry, or 0; and the same for an entry that holds an address.
 uintptr_t dynamic_value(const DynamicImage *image, int64_t tag);
 void *dynamic_pointer(const DynamicImage *image, int64_t tag);

@@ -49,6 +49,10 @@ static ALWAYS_INLINE bool is_idle(void) {
     return !session.recording;
 }
 
+static ALWAYS_INLINE bool is_from_loader(uintptr_t caller) {
+    return code_range_holds(&startup.loader_code, caller);
+}
+
 static ALWAYS_INLINE Call enter(const CallTarget *target, uintptr_t caller) {
     startup_ensure();
     return call_enter(target, caller);
@@ -69,9 +73,15 @@ static ALWAYS_INLINE void *call_with_two(const CallTarget *target, size_t first,
     return ((void *(*)(size_t, size_t))target->function)(first, second);
 }
 
+// If the allocator aborts, the report of the dump finds the block in a register of this frame.
+static ALWAYS_INLINE void pass_free(void *block) {
+    ((void (*)(void *))next.free.function)(block);
+    __asm__ volatile("" : : "b"(block));
+}
+
 static NEVER_INLINE void *malloc_fully(size_t size, const uintptr_t *frame) {
     bool idle = is_idle();
-    if (UNLIKELY(code_range_holds(&startup.loader_code, frame[1])))
+    if (UNLIKELY(is_from_loader(frame[1])))
         redirect_note_loader_call();
     if (UNLIKELY(idle))
         return call_with_one(&next.malloc, size);
@@ -80,12 +90,8 @@ static NEVER_INLINE void *malloc_fully(size_t size, const uintptr_t *frame) {
 }
 
 static NEVER_INLINE void free_fully(void *block, uintptr_t caller) {
-    if (!block)
-        return;
-    // The allocator is about to read the header, which is often cold. Recording hides that wait.
-    __builtin_prefetch((const char *)block - sizeof(size_t), 1);
     bool idle = is_idle();
-    if (UNLIKELY(code_range_holds(&startup.loader_code, caller)))
+    if (UNLIKELY(is_from_loader(caller)))
         modules_note_loader_free(block);
     if (UNLIKELY(idle)) {
         ((void (*)(void *))next.free.function)(block);
@@ -94,29 +100,55 @@ static NEVER_INLINE void free_fully(void *block, uintptr_t caller) {
     Call call = call_enter(&next.free, caller);
     if (LIKELY(call.counts))
         events_free((uintptr_t)block);
-    ((void (*)(void *))next.free.function)(block);
+    pass_free(block);
     call_leave(call);
 }
 
-// Most calls are not sampled. Their way is kept apart from the rest, so that it saves no register.
-static ALWAYS_INLINE bool may_pass(uintptr_t caller) {
-    return session.sample_interval != 0 && !code_range_holds(&startup.loader_code, caller);
-}
-
-AGENT_EXPORT void *malloc(size_t size) {
-    if (!may_pass(CALLER) || thread_local_state.inside ||
-        (!sampler_passes(size) && session.sample_interval != WIRE_NO_HEAP))
-        return malloc_fully(size, FRAME);
+// The usual calls have short ways, apart from the rest so that they save few registers.
+static ALWAYS_INLINE void *pass_malloc(size_t size, const CallTarget *outer) {
     thread_local_state.inside = &next.malloc;
     void *block = call_with_one(&next.malloc, size);
-    thread_local_state.inside = NULL;
+    thread_local_state.inside = outer;
     return block;
 }
 
+AGENT_EXPORT void *malloc(size_t size) {
+    const CallTarget *outer = thread_local_state.inside;
+    if (outer) // as from operator new
+        return code_range_holds(&outer->code, CALLER) ? pass_malloc(size, outer)
+                                                      : malloc_fully(size, FRAME);
+    if (UNLIKELY(is_from_loader(CALLER)))
+        return malloc_fully(size, FRAME);
+    if (session.sample_interval != 0)
+        return sampler_passes(size) || session.sample_interval == WIRE_NO_HEAP
+                   ? pass_malloc(size, NULL)
+                   : malloc_fully(size, FRAME);
+    if (UNLIKELY(!session.recording))
+        return malloc_fully(size, FRAME);
+    void *block = pass_malloc(size, NULL);
+    if (LIKELY(block))
+        events_allocate((uintptr_t)block, size, FRAME);
+    return block;
+}
+
+static ALWAYS_INLINE bool free_at_once(void *block) {
+    // The allocator is about to read the header, which is often cold. Recording hides that wait.
+    __builtin_prefetch((const void *)((uintptr_t)block - sizeof(size_t)), 1);
+    if (UNLIKELY(thread_local_state.inside || !events_free_at_once((uintptr_t)block)))
+        return false;
+    thread_local_state.inside = &next.free;
+    pass_free(block);
+    thread_local_state.inside = NULL;
+    return true;
+}
+
 AGENT_EXPORT void free(void *block) {
-    if (may_pass(CALLER) && !sampler_may_know((uintptr_t)block))
+    if (UNLIKELY(!block))
+        return;
+    bool is_usual = !is_from_loader(CALLER);
+    if (is_usual && session.sample_interval != 0 && !sampler_may_know((uintptr_t)block))
         ((void (*)(void *))next.free.function)(block);
-    else
+    else if (!is_usual || session.sample_interval != 0 || !free_at_once(block))
         free_fully(block, CALLER);
 }
 
@@ -127,10 +159,10 @@ AGENT_EXPORT void *calloc(size_t count, size_t size) {
 
 AGENT_EXPORT void *realloc(void *old, size_t size) {
     Call call = enter(&next.realloc, CALLER);
-    bool recorded = call.counts && events_resize_begin((uintptr_t)old);
+    AgentThread *resizer = call.counts ? events_resize_begin((uintptr_t)old) : NULL;
     void *block = ((void *(*)(void *, size_t))next.realloc.function)(old, size);
-    if (recorded)
-        events_resize_end((uintptr_t)old, block || size == 0);
+    if (resizer)
+        events_resize_end(resizer, (uintptr_t)old, block || size == 0);
     return leave(call, block, size, FRAME);
 }
 
@@ -138,10 +170,10 @@ AGENT_EXPORT void *reallocarray(void *old, size_t count, size_t size) {
     Call call = enter(&next.reallocarray, CALLER);
     size_t total;
     bool overflows = __builtin_mul_overflow(count, size, &total);
-    bool recorded = call.counts && events_resize_begin((uintptr_t)old);
+    AgentThread *resizer = call.counts ? events_resize_begin((uintptr_t)old) : NULL;
     void *block = ((void *(*)(void *, size_t, size_t))next.reallocarray.function)(old, count, size);
-    if (recorded)
-        events_resize_end((uintptr_t)old, block || (total == 0 && !overflows));
+    if (resizer)
+        events_resize_end(resizer, (uintptr_t)old, block || (total == 0 && !overflows));
     return leave(call, block, total, FRAME);
 }
 

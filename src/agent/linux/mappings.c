@@ -155,7 +155,7 @@ static GroupMember members[] = {
      .original = &mappings_original_syscall},
     {"brk", .replacement = (uintptr_t)on_brk, .original = &original_brk},
     {"mmap", .replacement = (uintptr_t)on_mmap, .original = &original_mmap}};
-static HookGroup group = {members, COUNT_OF(members), .spot = WIRE_BLIND_MAPPINGS};
+static HookGroup group = {members, .count = COUNT_OF(members)};
 
 void mappings_prepare(void) {
     for (size_t index = 0; index < COUNT_OF(members); index++) {
@@ -166,6 +166,7 @@ void mappings_prepare(void) {
 }
 
 void mappings_hook(bool alone) {
+    group.spot = session.record_mappings ? WIRE_BLIND_MAPPINGS : WIRE_BLIND_IO;
     if (group.count > 0)
         hook_groups_apply(&group, alone);
     else

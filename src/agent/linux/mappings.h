@@ -7,4 +7,5 @@
 // Call it once, during startup.
 void mappings_prepare(void);
 // Puts the hooks in place, unless they are. `alone` is as for hook_groups_apply.
+// The io table needs them too, for that of `syscall`.
 void mappings_hook(bool alone);

@@ -3,10 +3,18 @@
 
 #include "agent/linux/dynamic.h"
 
-// Writes even where the module is read-only, or else reports a blind spot. `relocated` says whether
-// the loader has sealed the module's relocated data yet.
-void patch_word(const struct dl_phdr_info *module, uintptr_t *place, uintptr_t value,
-                bool relocated);
+// Set the first two members, and leave the rest zero.
+typedef struct {
+    const struct dl_phdr_info *module;
+    bool relocated; // whether the loader has sealed the module's relocated data yet
+    CodeRange open; // pages that are writable for now
+    int protection; // what they get back
+} Patcher;
+
+// Writes even where the module is read-only, or else reports a blind spot.
+void patch_word(Patcher *patcher, uintptr_t *place, uintptr_t value);
+// Call it after the last word.
+void patch_finish(Patcher *patcher);
 
 // Returns what is to stand for the function under this name, or 0 to leave it.
 typedef uintptr_t PatchChooser(uintptr_t function, const char *name);

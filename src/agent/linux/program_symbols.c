@@ -191,6 +191,12 @@ void program_symbols_close(ProgramSymbols *symbols) {
 
 const char *program_symbols_function(const ProgramSymbols *symbols, size_t index, CodeRange *code) {
     const Elf64_Sym *symbol = (const Elf64_Sym *)symbols->symbols.bytes + index;
+    // Every caller goes through them in order, and their names are scattered.
+    enum {
+        LEAD = 16
+    };
+    if (index + LEAD < program_symbols_count(symbols))
+        __builtin_prefetch((const void *)((uintptr_t)symbols->names.bytes + symbol[LEAD].st_name));
     if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
         symbol->st_name >= symbols->names.size)
         return NULL;

@@ -56,8 +56,7 @@ static size_t wanted_entry_points(const DynamicImage *image) {
     return 0;
 }
 
-static void redirect_symbol(const struct dl_phdr_info *module, const DynamicImage *image,
-                            Binding *binding, bool relocated) {
+static void redirect_symbol(Patcher *patcher, const DynamicImage *image, Binding *binding) {
     Elf64_Sym *symbol = dynamic_find(image, binding->entry->name);
     if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
         code_range_holds(&calls_agent_code, image->bias + symbol->st_value))
@@ -67,7 +66,7 @@ static void redirect_symbol(const struct dl_phdr_info *module, const DynamicImag
         binding->target.code = (CodeRange){binding->target.function, symbol->st_size};
     uintptr_t thunk = bindings_add(binding);
     if (thunk)
-        patch_word(module, &symbol->st_value, thunk - image->bias, relocated);
+        patch_word(patcher, &symbol->st_value, thunk - image->bias);
     else
         thread_report_blind_spot(WIRE_BLIND_REDIRECT);
 }
@@ -83,14 +82,16 @@ static void redirect_definitions(const struct dl_phdr_info *module, bool relocat
         return;
     bool allocator = is_allocator(&image), libc = dynamic_is_libc(&image);
     uintptr_t visit_blocks = dynamic_address(&image, dynamic_find(&image, "mi_heap_visit_blocks"));
+    Patcher patcher = {.module = module, .relocated = relocated};
     for (size_t index = 0; index < count; index++) {
         // All of an allocator's code works for its entry points, but not all of a runtime's.
         Binding binding = {.entry = &entry_points[index], .visit_blocks = visit_blocks};
         if (allocator && !libc)
             binding.target.code = dynamic_extent(module);
         if (!libc || binding.entry->kind != ENTRY_COPY_STRING)
-            redirect_symbol(module, &image, &binding, relocated);
+            redirect_symbol(&patcher, &image, &binding);
     }
+    patch_finish(&patcher);
     if (relocated && provider_count < MOST_PROVIDERS)
         providers[provider_count++] = dynamic_extent(module);
 }

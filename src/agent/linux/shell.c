@@ -1,7 +1,8 @@
 // system and popen start a shell by a call inside the C library, with `environ` as it stands.
 // Where the program has changed that, the command gets a prefix that starts a recorded shell.
-// Changing `environ` for the moment would race with other threads.
+// With heaptape's variables in `environ` for the moment, other threads would act on them.
 #include "agent/linux/dynamic.h"
+#include "agent/linux/handover.h"
 #include "agent/linux/hooks.h"
 #include "agent/linux/process.h"
 #include "agent/linux/startup.h"
@@ -50,6 +51,12 @@ static void release(ShellCommand *command) {
     command->text = NULL;
 }
 
+static void finish(ShellCommand *command) {
+    if (command->text)
+        handover_end();
+    release(command);
+}
+
 static ShellCommand rewrite(const char *original) {
     startup_ensure();
     ShellCommand command = {0};
@@ -59,19 +66,18 @@ static ShellCommand rewrite(const char *original) {
     if (readable && environment_has_agent(environ, startup.agent_path) &&
         !startup_is_outdated(environment_get(environ, HELLO_VARIABLE)))
         return command;
-    command.room = 4 * (strlen(original) + strlen(startup.agent_path)) + 2 * HELLO_MAX_VALUE + 256;
+    command.room = 4 * (strlen(original) + strlen(startup.agent_path)) + 256;
     if (readable)
         command.text = system_allocate(command.room);
     if (command.text) {
-        add(&command, "export " HELLO_VARIABLE "=");
-        add_quoted(&command, startup_session_value());
-        add(&command, " LD_PRELOAD=");
+        add(&command, "export " HELLO_VARIABLE "=\"$" HANDOVER_VARIABLE "\" LD_PRELOAD=");
         add_quoted(&command, startup.agent_path);
-        add(&command, "\"${LD_PRELOAD:+:$LD_PRELOAD}\"; exec /bin/sh -c ");
+        add(&command,
+            "\"${LD_PRELOAD:+:$LD_PRELOAD}\"; unset " HANDOVER_VARIABLE "; exec /bin/sh -c ");
         add_quoted(&command, original);
         add(&command, " sh");
     }
-    if (!command.text || command.size >= LONGEST_ARGUMENT) {
+    if (!command.text || command.size >= LONGEST_ARGUMENT || !handover_begin()) {
         release(&command);
         command.unrecorded = true;
         WireExec notice = {.obstacle = WIRE_OBSTACLE_NO_AGENT};
@@ -85,7 +91,7 @@ static ShellCommand rewrite(const char *original) {
 AGENT_EXPORT int system(const char *original) {
     ShellCommand command = rewrite(original);
     int status = next_system(command.text ? command.text : original);
-    release(&command);
+    finish(&command);
     return status;
 }
 
@@ -99,7 +105,7 @@ AGENT_EXPORT FILE *popen(const char *original, const char *mode) {
     FILE *stream = next_popen(command.text ? command.text : original, mode);
     if (announced && !stream)
         thread_send(WIRE_EXEC_FAILED, &notice, sizeof notice, "");
-    release(&command);
+    finish(&command);
     return stream;
 }
 

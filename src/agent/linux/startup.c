@@ -3,8 +3,10 @@
 #include "agent/linux/attach.h"
 #include "agent/linux/connection.h"
 #include "agent/linux/dynamic.h"
+#include "agent/linux/fatal_signals.h"
 #include "agent/linux/hook_groups.h"
 #include "agent/linux/hooks.h"
+#include "agent/linux/io_hooks.h"
 #include "agent/linux/linked.h"
 #include "agent/linux/mappings.h"
 #include "agent/linux/modules.h"
@@ -12,9 +14,15 @@
 #include "agent/linux/redirect.h"
 #include "agent/linux/takeover.h"
 #include "agent/system.h"
+#include "agent/unwind/rules.h"
 #include "wire/linux/environment.h"
+#include "wire/linux/syscall.h"
 
 #include <string.h>
+
+enum {
+    POPULATE_WRITE = 23 // for madvise, since Linux 5.14
+};
 
 // Where the kernel left argc, argv and the environment. It is valid before the C library has set
 // `environ`, and after a constructor has cleared that.
@@ -104,15 +112,22 @@ static void join_launch(void) {
     describe_program(arguments);
     uint32_t pid;
     WireHeader *header = connection_open(startup_session_value(), &pid);
-    if (header)
-        process_join(header, pid);
+    if (!header)
+        return;
+    // Even a short program reads and then writes each of its pages, which would cost two faults.
+    RAW(SYS_madvise, rules_cache, sizeof rules_cache, POPULATE_WRITE);
+    process_join(header, pid);
 }
 
 void startup_hook_inline(bool alone) {
     hook_groups_begin();
-    if (session.record_mappings)
+    if (session.record_mappings || session.record_io)
         mappings_hook(alone);
+    if (session.record_io)
+        io_hooks_install(alone);
     linked_hook(alone);
+    if (session.header->crash_dumper != 0)
+        fatal_signals_hook(alone);
 }
 
 void startup_run(void) {
@@ -129,6 +144,8 @@ void startup_run(void) {
     modules_start();
     process_prepare();
     mappings_prepare();
+    fatal_signals_prepare();
+    io_hooks_prepare();
     linked_find();
     if (late)
         takeover_functions();

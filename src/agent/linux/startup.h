@@ -18,7 +18,7 @@ typedef struct {
     char description[64 + WIRE_MAX_COMMAND]; // the text of WIRE_PROCESS
 } Startup;
 
-extern Startup startup;
+extern MODULE_LOCAL Startup startup;
 
 void startup_run(void);
 // Adds the inline hooks that this recording needs. `alone` is as for hook_groups_apply.

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <time.h>
 
+extern long *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+
 _Thread_local ThreadLocal thread_local_state __attribute__((tls_model("initial-exec"))) =
     THREAD_LOCAL_AT_FIRST;
 
@@ -55,4 +57,10 @@ void system_restore_signals(uint64_t blocked) {
 bool system_readable(uintptr_t address) {
     // The kernel reads the new mask before it rejects the invalid first argument.
     return RAW(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+// The C library keeps the variables of every thread but the first at the top of its stack.
+uintptr_t system_stack_top(void) {
+    return RAW(SYS_gettid) == RAW(SYS_getpid) ? (uintptr_t)__libc_stack_end
+                                              : (uintptr_t)&thread_local_state;
 }

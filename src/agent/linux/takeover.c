@@ -39,11 +39,13 @@ static int take_definitions(struct dl_phdr_info *module, size_t size, void *cont
     (void)size, (void)context;
     DynamicImage image;
     dynamic_open_module(&image, module);
+    Patcher patcher = {.module = module, .relocated = true};
     for (const Export *entry = exports; entry < exports + export_count; entry++) {
         Elf64_Sym *symbol = dynamic_find(&image, entry->name);
         if (symbol && image.bias + symbol->st_value == entry->original)
-            patch_word(module, &symbol->st_value, entry->hook - image.bias, true);
+            patch_word(&patcher, &symbol->st_value, entry->hook - image.bias);
     }
+    patch_finish(&patcher);
     return 0;
 }
 
@@ -76,13 +78,15 @@ static int take_loader_pointers(struct dl_phdr_info *module, size_t size, void *
     if (!sealed || dynamic_extent(module).start != startup.loader_code.start)
         return 0;
     uintptr_t *words = (uintptr_t *)((module->dlpi_addr + sealed->p_vaddr) / 8 * 8);
+    Patcher patcher = {.module = module, .relocated = true};
     for (size_t index = 0; index < sealed->p_memsz / 8; index++) {
         for (size_t name = 0; name < COUNT_OF(names); name++) {
             uintptr_t hook = hook_for(words[index], names[name]);
             if (hook)
-                patch_word(module, &words[index], hook, true);
+                patch_word(&patcher, &words[index], hook);
         }
     }
+    patch_finish(&patcher);
     return 1;
 }
 

@@ -2,10 +2,10 @@
 // before a thread shuts itself off from what the agent needs.
 #include "agent/linux/dynamic.h"
 #include "agent/linux/hooks.h"
+#include "agent/linux/sandbox.h"
 #include "agent/linux/startup.h"
 #include "agent/system.h"
 
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
@@ -48,13 +48,7 @@ AGENT_EXPORT int prctl(int option, ...) {
     for (size_t index = 0; index < COUNT_OF(values); index++)
         values[index] = va_arg(rest, unsigned long);
     va_end(rest);
-    // Both make reading the time stamp counter fatal.
-    if (session.recording &&
-        ((option == PR_SET_TSC && (int)values[0] == PR_TSC_SIGSEGV) ||
-         (option == PR_SET_SECCOMP && (int)values[0] == SECCOMP_MODE_STRICT))) {
-        thread_report_blind_spot(WIRE_BLIND_SANDBOX);
-        session_end();
-    }
+    sandbox_before_prctl(option, values[0], values[1]);
     int result = next_prctl(option, values[0], values[1], values[2], values[3]);
     if (result == 0 && option == PR_SET_NAME && session.recording) {
         char name[64];

@@ -2,12 +2,14 @@
 #include "agent/unwind/verify.h"
 
 #include "agent/linux/dynamic.h"
+#include "agent/unwind/rules.h"
 
 #include <unwind.h>
 
 typedef struct {
     const UnwindFrame *next, *sentinel;
     bool different;
+    uintptr_t last;
 } Comparison;
 
 static __typeof__(_Unwind_Backtrace) *backtrace;
@@ -32,22 +34,25 @@ static _Unwind_Reason_Code compare_frame(struct _Unwind_Context *context, void *
     comparison->different = comparison->next->ip != ip + (interrupted != 0);
     if (comparison->different)
         return _URC_END_OF_STACK;
+    comparison->last = ip;
     comparison->next--;
     return _URC_NO_REASON;
 }
 
-void verify_stack(const Unwinder *unwinder) {
+void verify_stack(Unwinder *unwinder) {
     if (!backtrace) {
         DYNAMIC_SET(get_address, dynamic_next("_Unwind_GetIPInfo"));
         DYNAMIC_SET(backtrace, dynamic_next("_Unwind_Backtrace"));
     }
     if (!backtrace || !get_address)
         return;
-    Comparison comparison = {&unwinder->frames[unwinder->depth], unwinder->frames, false};
+    Comparison comparison = {&unwinder->frames[unwinder->depth], unwinder->frames, false, 0};
     backtrace(compare_frame, &comparison);
     skip_agent_frames(&comparison);
-    // Only a marker may be left over.
+    uint32_t rule = rules_find(unwinder, comparison.last);
+    // Only a marker may be left over, or the callers of generated code, where libgcc stops.
     session.header->stacks_different +=
-        comparison.different || comparison.next->ip > WIRE_FRAME_UNFINISHED;
+        comparison.different || (comparison.next->ip > WIRE_FRAME_UNFINISHED &&
+                                 rule != RULE_GENERATED && rule != RULE_UNFINISHED);
     session.header->stacks_verified++;
 }

@@ -61,7 +61,9 @@ typedef struct {
     size_t remembered;
 } Program;
 
-static uint64_t read_varint(const uint8_t **next, bool is_signed) {
+static inline uint64_t read_varint(const uint8_t **next, bool is_signed) {
+    if (**next < 0x40)
+        return *(*next)++;
     uint64_t value = 0;
     unsigned shift = 0;
     uint8_t byte;
@@ -266,6 +268,24 @@ static bool run_extended(Program *program, uint8_t operation, CfiState *state) {
     }
 }
 
+// Epilogues are most of a long function's entry. They alternate two instructions of the shortest
+// forms, which are taken in pairs.
+static void run_pops(Program *program, uintptr_t address, CfiRow *row) {
+    const uint8_t *next = program->next;
+    uintptr_t location = program->location;
+    for (; program->end - next >= 3 && (next[0] & 0xc0) == OP_ADVANCE && next[1] == OP_CFA_OFFSET &&
+           next[2] < 0x80;
+         next += 3) {
+        uintptr_t later = location + (next[0] & 0x3f) * program->code_factor;
+        if (later > address)
+            break;
+        location = later;
+        row->cfa_offset = next[2];
+    }
+    program->next = next;
+    program->location = location;
+}
+
 static bool run(Program *program, uintptr_t address, CfiState *state) {
     while (program->next < program->end && program->location <= address) {
         uint8_t operation = *program->next & 0xc0, operand = *program->next & 0x3f;
@@ -278,6 +298,8 @@ static bool run(Program *program, uintptr_t address, CfiState *state) {
             restore_rule(state, operand);
         else if (!run_extended(program, operand, state))
             return false;
+        else if (operand == OP_CFA_OFFSET)
+            run_pops(program, address, &state->row);
     }
     return true;
 }
@@ -322,12 +344,12 @@ CfiResult cfi_find_row(const CfiTable *source, uintptr_t address, CfiState *stat
         return CFI_MISSING;
     int64_t wanted = (int64_t)(address - (uintptr_t)table);
     size_t after = 0;
-    for (size_t high = count; after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (entries[middle].start <= wanted)
-            after = middle + 1;
-        else
-            high = middle;
+    // No branch depends on an entry, and both of the next candidates are fetched meanwhile.
+    for (size_t left = count; left > 0; left /= 2) {
+        size_t half = left / 2, beyond = left - half;
+        __builtin_prefetch(&entries[after + half / 2]);
+        __builtin_prefetch(&entries[after + beyond + half / 2]);
+        after += beyond & (0 - (size_t)(entries[after + half].start <= wanted));
     }
     if (after > 0 &&
         run_entry((uintptr_t)table + entries[after - 1].entry, bounds, address, state) == CFI_FOUND)

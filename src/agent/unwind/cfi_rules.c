@@ -25,8 +25,9 @@ static uint32_t compile(const CfiState *state) {
 
 bool rules_compile(Unwinder *unwinder, uintptr_t ip, uint32_t *rule) {
     CfiTable table;
-    *rule = RULE_UNFINISHED;
-    if (!code_find_table(unwinder, ip - 1, &table))
+    bool in_module = code_find_table(unwinder, ip - 1, &table);
+    *rule = in_module ? RULE_UNFINISHED : RULE_GENERATED;
+    if (!in_module)
         return false;
     // No call returns to the start of a function. That is how a coroutine's stack is set up.
     CfiResult result = cfi_find_row(&table, ip - 1, &unwinder->cfi);

@@ -2,14 +2,16 @@
 
 enum {
     PLACES = 1 << RULES_INDEX_BITS,
-    WAYS = 8 // one cache line
+    WAYS = 8, // one cache line
+    PLACES_PER_PAGE = 64
 };
 
-_Atomic uint64_t rules_cache[PLACES];
+_Alignas(4096) _Atomic uint64_t rules_cache[PLACES];
 
 // For addresses that share a place. A small program never touches it.
-static _Alignas(64) _Atomic uint64_t overflow[PLACES][WAYS];
-static _Atomic bool overflow_used;
+static _Alignas(4096) _Atomic uint64_t overflow[PLACES][WAYS];
+// By page. One that is read before its first write costs two faults.
+static _Atomic bool overflow_used[PLACES / PLACES_PER_PAGE];
 
 // Returns the entry of `ip` in the overflow, or else a place for it.
 static _Atomic uint64_t *overflow_entry(uintptr_t ip) {
@@ -28,8 +30,10 @@ uint32_t rules_find(Unwinder *unwinder, uintptr_t ip) {
     if (ip < PLACES)
         return RULE_UNFINISHED;
     _Atomic uint64_t *first = &rules_cache[ip % PLACES];
-    _Atomic uint64_t *second = *first != 0 ? overflow_entry(ip) : NULL;
-    uint64_t entry = second ? *second : 0;
+    _Atomic bool *used = &overflow_used[ip % PLACES / PLACES_PER_PAGE];
+    bool is_shared = *first != 0, is_searched = is_shared && *used;
+    _Atomic uint64_t *second = is_searched ? overflow_entry(ip) : overflow[ip % PLACES];
+    uint64_t entry = is_searched ? *second : 0;
     if (entry >> RULE_BITS == ip >> RULES_INDEX_BITS) {
         // With several threads, two busy addresses would pass the line between cores for ever.
         if (unwinder->promotions++ % 16 == 0)
@@ -43,11 +47,11 @@ uint32_t rules_find(Unwinder *unwinder, uintptr_t ip) {
     entry = ip >> RULES_INDEX_BITS << RULE_BITS | rule;
     if (entry >> RULE_BITS != ip >> RULES_INDEX_BITS)
         return rule;
-    if (second) {
-        overflow_used = true;
-        *second = entry;
+    if (is_shared) {
+        atomic_store_explicit(used, true, memory_order_release);
+        atomic_store_explicit(second, entry, memory_order_release);
     }
-    *first = entry;
+    atomic_store_explicit(first, entry, memory_order_release);
     return rule;
 }
 
@@ -58,8 +62,8 @@ static void forget_entry(_Atomic uint64_t *place, uintptr_t index, uintptr_t sta
 }
 
 void rules_forget(uintptr_t start, uintptr_t end) {
-    size_t ways = overflow_used ? WAYS : 0;
     for (uintptr_t index = 0; index < PLACES; index++) {
+        size_t ways = overflow_used[index / PLACES_PER_PAGE] ? WAYS : 0;
         forget_entry(&rules_cache[index], index, start, end);
         for (size_t way = 0; way < ways; way++)
             forget_entry(&overflow[index][way], index, start, end);

@@ -21,6 +21,7 @@ enum {
     // These are whole rules.
     RULE_OUTERMOST = 1,
     RULE_UNFINISHED = 1 | 4, // there is no unwind information
+    RULE_GENERATED = 1 | 16, // nor a module, but there may be a frame pointer
     RULE_FULL = 1 | 8,       // it does not fit in a rule
 
     RULE_BITS = 31,
@@ -28,6 +29,7 @@ enum {
     RULE_BP_MASK = 255,
     RULE_CFA_SHIFT = 10,
     RULE_MOST_READ_BELOW = RULE_BP_MASK * 8,
+    RULE_BY_FRAME_POINTER = 2 << RULE_CFA_SHIFT | 2 << RULE_BP_SHIFT | RULE_FROM_BP,
     RULES_INDEX_BITS = 14
 };
 

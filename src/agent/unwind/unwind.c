@@ -12,7 +12,8 @@ enum {
 
 void unwinder_reset(Unwinder *unwinder) {
     unwinder->depth = 0;
-    unwinder->readable_start = unwinder->readable_end = 0;
+    unwinder->home.top = 0;
+    unwinder->restless_end = unwinder->readable_start = unwinder->readable_end = 0;
     memset(unwinder->readable_pages, 0, sizeof unwinder->readable_pages);
     unwinder->frames[0] = (UnwindFrame){.sp = UINTPTR_MAX};
 }

@@ -33,11 +33,20 @@ typedef struct {
     uintptr_t value;
 } UnwindCheck;
 
+// The stack that the thread was started on.
+typedef struct {
+    uintptr_t top;   // 0 until it is needed
+    uintptr_t known; // it reaches down at least this far
+    uintptr_t floor; // and no further than this
+} UnwindHome;
+
 typedef struct {
     uint32_t depth; // of the previous stack; its outermost frame is frames[1]
     uint32_t promotions;
+    uintptr_t restless_end; // see walk.h; or 0
     uintptr_t readable_start, readable_end;
     uintptr_t readable_pages[UNWIND_KNOWN_PAGES];
+    UnwindHome home;
     CfiState cfi;
     // Only the pages that a thread's deepest stack needs are ever touched.
     UnwindStep steps[UNWIND_ROOM];

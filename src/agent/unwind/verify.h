@@ -4,4 +4,4 @@
 #include "agent/unwind/unwind.h"
 
 // Compares the stack that was just committed, and counts the outcome in the arena's header.
-void verify_stack(const Unwinder *unwinder);
+void verify_stack(Unwinder *unwinder);

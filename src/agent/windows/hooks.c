@@ -1,5 +1,6 @@
 #include "agent/windows/hooks.h"
 
+#include "agent/windows/image.h"
 #include "agent/windows/native.h"
 
 #include <string.h>
@@ -110,7 +111,8 @@ static bool refuse(SystemHooks *group, const SystemHook *member, const char *rea
 static bool prepare(SystemHooks *group, SystemHook *member) {
     if (member->hook.original) // by an earlier try, whose prepared code is still good
         return true;
-    uintptr_t function = native_export(member->module, member->name);
+    uintptr_t function = group->base ? image_export(group->base, member->name)
+                                     : native_export(member->module, member->name);
     if (!function)
         return member->optional || refuse(group, member, "the system lacks it");
     InlineRefusal refusal = inline_prepare(&member->hook, function, 0, member->replacement, false);

@@ -23,11 +23,12 @@ enum {
 typedef struct {
     SystemHook *members;
     size_t count;
+    uintptr_t base; // if set, the module of all members, which need not be initialised yet
     bool installed;
     char cause[HOOKS_CAUSE_ROOM]; // why not
 } SystemHooks;
 
-extern SystemHooks heap_hooks, mapping_hooks, child_hooks, thread_name_hooks;
+extern SystemHooks heap_hooks, mapping_hooks, child_hooks, thread_name_hooks, file_hooks;
 
 // Call it with the loader's lock, which keeps new threads from getting far. It may stop all other
 // threads for a moment. Does nothing for a group that is installed.

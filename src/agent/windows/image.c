@@ -29,6 +29,21 @@ const void *image_directory(uintptr_t base, unsigned number, size_t *size) {
     return part_of(base, header->DataDirectory[number].VirtualAddress, (uint32_t)*size);
 }
 
+uintptr_t image_export(uintptr_t base, const char *name) {
+    size_t size;
+    const IMAGE_EXPORT_DIRECTORY *exports =
+        image_directory(base, IMAGE_DIRECTORY_ENTRY_EXPORT, &size);
+    for (DWORD index = 0; exports && index < exports->NumberOfNames; index++) {
+        const DWORD *names = (const DWORD *)(base + exports->AddressOfNames);
+        if (strcmp((const char *)(base + names[index]), name) != 0)
+            continue;
+        WORD number = ((const WORD *)(base + exports->AddressOfNameOrdinals))[index];
+        uintptr_t function = base + ((const DWORD *)(base + exports->AddressOfFunctions))[number];
+        return function - (uintptr_t)exports < size ? 0 : function;
+    }
+    return 0;
+}
+
 static void add_to_id(WireModule *module, const void *bytes, uint32_t size) {
     memcpy(module->build_id + module->build_id_size, bytes, size);
     module->build_id_size += size;

@@ -11,6 +11,10 @@ static inline IMAGE_NT_HEADERS *image_headers(uintptr_t base) {
 // Returns NULL unless the module has the directory, inside itself.
 const void *image_directory(uintptr_t base, unsigned number, size_t *size);
 
+// Unlike GetProcAddress, it never makes the loader initialise the module. Returns 0 for a function
+// that the module lacks or forwards.
+uintptr_t image_export(uintptr_t base, const char *name);
+
 // Its build id is "PE", the time stamp, the image's size, and any PDB's GUID and age.
 WireModule image_describe(uintptr_t base);
 

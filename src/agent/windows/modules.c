@@ -3,6 +3,8 @@
 #include "agent/system.h"
 #include "agent/windows/frames.h"
 #include "agent/windows/image.h"
+#include "agent/windows/io_hooks.h"
+#include "agent/windows/io_sockets.h"
 #include "agent/windows/locals.h"
 #include "agent/windows/native.h"
 
@@ -134,7 +136,9 @@ static void CALLBACK on_news(ULONG reason, const NativeModuleNews *news, void *c
         const Entry *entry = add((uintptr_t)news->base, news->path);
         if (entry)
             announce(entry);
+        io_hooks_note_load((uintptr_t)news->base, news->name);
     } else if (!native.is_exiting() && entry_at((uintptr_t)news->base)) {
+        io_sockets_note_unload((uintptr_t)news->base);
         drop(entry_at((uintptr_t)news->base));
     }
     locals_leave_agent(local, last_error);

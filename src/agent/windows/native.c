@@ -15,7 +15,8 @@ bool native_find(void) {
            FIND(lock_loader, "LdrLockLoaderLock") && FIND(unlock_loader, "LdrUnlockLoaderLock") &&
            FIND(query_thread, "NtQueryInformationThread") &&
            FIND(is_exiting, "RtlDllShutdownInProgress") &&
-           FIND(allocate, "NtAllocateVirtualMemory");
+           FIND(error_of, "RtlNtStatusToDosErrorNoTeb") &&
+           FIND(read_memory, "NtReadVirtualMemory") && FIND(allocate, "NtAllocateVirtualMemory");
 }
 
 size_t native_to_text(const wchar_t *wide, size_t count, char *text, size_t room) {

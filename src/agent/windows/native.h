@@ -25,6 +25,8 @@ typedef struct {
     NTSTATUS(NTAPI *unlock_loader)(ULONG, ULONG_PTR);
     NTSTATUS(NTAPI *query_thread)(HANDLE, ULONG, void *, ULONG, ULONG *);
     BOOLEAN(NTAPI *is_exiting)(void);
+    ULONG(NTAPI *error_of)(NTSTATUS);
+    NTSTATUS(NTAPI *read_memory)(HANDLE, const void *, void *, SIZE_T, SIZE_T *);
     NativeAllocate *allocate; // past the agent's own hook
 } Native;
 

@@ -1,10 +1,12 @@
 // The two ways into a recording: see wire/windows/welcome.h.
 #include "agent/system.h"
 #include "agent/windows/connection.h"
+#include "agent/windows/exceptions.h"
 #include "agent/windows/gate.h"
 #include "agent/windows/heap_walk.h"
 #include "agent/windows/hooks.h"
 #include "agent/windows/image.h"
+#include "agent/windows/io_hooks.h"
 #include "agent/windows/locals.h"
 #include "agent/windows/modules.h"
 #include "agent/windows/native.h"
@@ -14,6 +16,7 @@
 _Static_assert((size_t)HOOKS_CAUSE_ROOM <= sizeof(((Welcome *)0)->cause), "a cause must fit");
 
 static bool usable;
+static const char *crash_obstacle;
 
 static void warn(WireBlindSpot spot, const char *cause) {
     thread_send(WIRE_BLIND_SPOT, &(uint32_t){spot}, sizeof(uint32_t), cause);
@@ -27,8 +30,11 @@ static void install_hooks(const WireHeader *header) {
             hooks_install(&mapping_hooks);
         if (header->follow_children)
             hooks_install(&child_hooks);
+        if (header->record_io)
+            io_hooks_install();
         hooks_install(&thread_name_hooks);
     }
+    crash_obstacle = header->crash_dumper != 0 ? exceptions_watch() : NULL;
     native.unlock_loader(0, cookie);
 }
 
@@ -49,6 +55,9 @@ static bool begin(WireHeader *header, bool running) {
         warn(WIRE_BLIND_MAPPINGS, mapping_hooks.cause);
     if (heap_hooks.installed && header->follow_children && !child_hooks.installed)
         warn(WIRE_BLIND_CHILDREN, child_hooks.cause);
+    if (crash_obstacle)
+        warn(WIRE_BLIND_CRASHES, crash_obstacle);
+    io_hooks_report();
     return true;
 }
 

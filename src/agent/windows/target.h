@@ -13,7 +13,9 @@
 #include <winternl.h>
 
 enum {
-    TARGET_HOME_SPACE = sizeof(void *) == 8 ? 32 : 0
+    TARGET_HOME_SPACE = sizeof(void *) == 8 ? 32 : 0,
+    TARGET_GUESSES_FRAMES = 0,
+    TARGET_MOST_NAPS = 1 // a wake may reach another writer
 };
 
 typedef struct {

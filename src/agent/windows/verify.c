@@ -28,7 +28,7 @@ static bool agrees(const Unwinder *unwinder, void *const *theirs, size_t count) 
            ours->ip <= WIRE_FRAME_UNFINISHED;
 }
 
-void verify_stack(const Unwinder *unwinder) {
+void verify_stack(Unwinder *unwinder) {
     void *theirs[MOST_COMPARED];
     size_t count = RtlCaptureStackBackTrace(0, MOST_COMPARED, theirs, NULL);
     session.header->stacks_different += !agrees(unwinder, theirs, count);

@@ -32,19 +32,6 @@ bool os_scratch_open(int *writer, int *reader) {
     return *reader >= 0;
 }
 
-bool os_file_size(int descriptor, uint64_t *size) {
-    struct stat status = {0};
-    bool known = fstat(descriptor, &status) == 0;
-    *size = (uint64_t)status.st_size;
-    return known;
-}
-
-bool os_file_same(const char *path, const char *other) {
-    struct stat one, two;
-    return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
-           one.st_ino == two.st_ino;
-}
-
 void os_draft_abandon(void) {
     const char *name = doomed;
     if (name)

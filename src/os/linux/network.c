@@ -1,7 +1,6 @@
 #include "os/network.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -86,17 +85,4 @@ bool os_address_is_loopback(const char *text) {
     return inet_pton(AF_INET6, text, &six) == 1 &&
            (IN6_IS_ADDR_LOOPBACK(&six) ||
             (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET));
-}
-
-void *os_library_load(const char *name, int version, Error *error) {
-    char file[128];
-    snprintf(file, sizeof file, "lib%s.so.%d", name, version);
-    void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
-        error_set(error, "%s", dlerror());
-    return library;
-}
-
-void *os_library_find(void *library, const char *symbol) {
-    return dlsym(library, symbol);
 }

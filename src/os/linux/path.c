@@ -1,4 +1,6 @@
 #include "os/path.h"
+#include "base/memory.h"
+#include "os/os.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -47,4 +49,12 @@ void os_path_list(const char *folder, void (*visit)(void *context, const char *n
     for (const struct dirent *entry; (entry = readdir(listing));)
         visit(context, entry->d_name);
     closedir(listing);
+}
+
+char *os_path_absolute(const char *path) {
+    char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+    char *whole =
+        folder ? memory_format("%s/%s", folder[1] ? folder : "", path) : memory_copy_text(path);
+    free(folder);
+    return whole;
 }

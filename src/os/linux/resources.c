@@ -18,10 +18,6 @@ void os_table_free(void *table, size_t size) {
         munmap(table, size);
 }
 
-void os_table_release(void *table, size_t offset, size_t size) {
-    madvise((char *)table + offset, size, MADV_DONTNEED);
-}
-
 unsigned os_processor_count(void) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;

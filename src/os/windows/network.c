@@ -96,22 +96,3 @@ bool os_address_is_loopback(const char *text) {
            (IN6_IS_ADDR_LOOPBACK(&six) ||
             (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == LOOPBACK_NETWORK));
 }
-
-// Only from beside the program: the current folder may be anyone's.
-void *os_library_load(const char *name, int version, Error *error) {
-    char *file = memory_format("lib%s-%d.dll", name, version);
-    wchar_t *wide = wide_from_text(file);
-    HMODULE library = LoadLibraryExW(
-        wide, NULL, LOAD_LIBRARY_SEARCH_APPLICATION_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
-    if (!library && GetLastError() == ERROR_MOD_NOT_FOUND)
-        error_set(error, "%s is not beside heaptape.exe", file);
-    else if (!library)
-        explain(error, (int)GetLastError(), "");
-    free(wide);
-    free(file);
-    return library;
-}
-
-void *os_library_find(void *library, const char *symbol) {
-    return (void *)GetProcAddress(library, symbol);
-}

@@ -109,12 +109,12 @@ static void forget(OsReplacement *replacement) {
     errno = cause;
 }
 
-bool os_replacement_begin(OsReplacement *replacement, const char *path) {
+bool os_replacement_begin(OsReplacement *replacement, const char *path, bool inherits) {
     *replacement = (OsReplacement){-1, replacement_resolve(path), NULL};
     if (!replacement->target)
         return false;
     replacement->temporary = replacement_name_beside(replacement->target);
-    PSECURITY_DESCRIPTOR security = read_permissions(replacement->target);
+    PSECURITY_DESCRIPTOR security = inherits ? read_permissions(replacement->target) : NULL;
     replacement->descriptor =
         handles_to_descriptor(handles_create(replacement->temporary, 0, 0, security));
     free(security);

@@ -13,11 +13,6 @@ void os_table_free(void *table, size_t size) {
         VirtualFree(table, 0, MEM_RELEASE);
 }
 
-void os_table_release(void *table, size_t offset, size_t size) {
-    if (size > 0)
-        VirtualFree((char *)table + offset, size, MEM_DECOMMIT);
-}
-
 unsigned os_processor_count(void) {
     DWORD_PTR allowed = 0, all;
     GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);

@@ -56,3 +56,13 @@ bool security_is_administrator(HANDLE token) {
     return CreateWellKnownSid(WinBuiltinAdministratorsSid, NULL, group, &size) &&
            CheckTokenMembership(token, group, &is_member) && is_member;
 }
+
+void security_use_debug_privilege(void) {
+    HANDLE token;
+    TOKEN_PRIVILEGES wanted = {1, {{.Attributes = SE_PRIVILEGE_ENABLED}}};
+    if (LookupPrivilegeValueW(NULL, L"SeDebugPrivilege", &wanted.Privileges[0].Luid) &&
+        OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token)) {
+        AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
+        CloseHandle(token);
+    }
+}

@@ -13,3 +13,6 @@ bool security_same_user(HANDLE process, HANDLE other);
 
 // Whether an impersonation token, or with NULL this thread, has an administrator's rights now.
 bool security_is_administrator(HANDLE token);
+
+// Lets an administrator open every user's processes.
+void security_use_debug_privilege(void);

@@ -78,3 +78,15 @@ void wide_simplify_path(char *path) {
     else if (path[4] && path[5] == ':')
         memmove(path, path + 4, strlen(path + 4) + 1);
 }
+
+wchar_t *wide_path_beside_program(const wchar_t *name) {
+    enum {
+        LONGEST_PATH = 32768
+    };
+    size_t size = (wcslen(name) + 1) * sizeof *name;
+    wchar_t *path = memory_zeroed(1, LONGEST_PATH * sizeof *path + size);
+    GetModuleFileNameW(NULL, path, LONGEST_PATH);
+    wchar_t *slash = wcsrchr(path, L'\\');
+    memcpy(slash ? slash + 1 : path, name, size);
+    return path;
+}

@@ -15,3 +15,5 @@ char *wide_error_text(unsigned long code);
 wchar_t *wide_from_path(const char *path);
 // Takes the \\?\ or \??\ off a path that has a plain form too, in place.
 void wide_simplify_path(char *path);
+// The path of a file beside the running program.
+wchar_t *wide_path_beside_program(const wchar_t *name);

@@ -12,6 +12,8 @@
 static char *find_in(const char *directory, const char *relative) {
     char *path = memory_format("%s/%s/" HELLO_AGENT_NAME, directory, relative);
     char *real = access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
+    if (!real && errno == ENOMEM)
+        memory_exhausted();
     free(path);
     return real;
 }

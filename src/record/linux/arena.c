@@ -146,6 +146,8 @@ void arena_close(Arena *arena) {
     // Programs that run on would keep all of it in memory.
     for (uint32_t index = 0; index < arena->ring_count; index++) {
         if (arena->rings[index]) {
+            if (arena->rings[index]->waiting)
+                arena_wake_writer(arena->rings[index]);
             madvise(arena->rings[index], WIRE_RING_SIZE, MADV_REMOVE);
             munmap(arena->rings[index], WIRE_RING_SIZE);
         }
@@ -172,6 +174,9 @@ WireRing *arena_ring(Arena *arena, uint32_t index) {
     if (!arena->rings[index])
         arena->rings[index] = arena->descriptor >= 0 ? map_file(arena, offset, WIRE_RING_SIZE)
                                                      : (void *)((char *)arena->header + offset);
+    // The thread would wait in vain for a ring that nobody reads.
+    if (!arena->rings[index])
+        memory_exhausted();
     return arena->rings[index];
 }
 

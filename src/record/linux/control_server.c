@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -102,7 +103,9 @@ static bool receive(Asker *asker) {
 }
 
 void control_listen(Control *control) {
-    for (size_t tries = control->askers.count; tries < MOST_ASKERS; tries++) {
+    // An accept that finds nobody still makes a socket, and costs ten times as much as this.
+    bool knocks = poll(&(struct pollfd){control->listener, POLLIN, 0}, 1, 0) == 1;
+    for (size_t tries = control->askers.count; knocks && tries < MOST_ASKERS; tries++) {
         int connection = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (connection < 0)
             break;

@@ -1,6 +1,7 @@
 #include "record/linux/launch.h"
 
 #include "base/memory.h"
+#include "record/collector.h"
 #include "record/warnings.h"
 #include "wire/linux/environment.h"
 #include "wire/linux/program.h"
@@ -18,6 +19,8 @@ typedef struct {
     Error error;
 } Verdict;
 
+static int child_channel;
+
 static RecordOutcome cannot_run(const char *name, int cause, Error *error) {
     if (cause == ENOENT && !strchr(name, '/'))
         error_set(error, "cannot run %s: command not found.%s", name,
@@ -30,7 +33,8 @@ static RecordOutcome cannot_run(const char *name, int cause, Error *error) {
     return cause == ENOENT ? RECORD_NOT_FOUND : RECORD_CANNOT_RUN;
 }
 
-static RecordOutcome check(const RecordOptions *options, char *path, Error *error) {
+static RecordOutcome check(const RecordOptions *options, char *path, bool *takes_agent,
+                           Error *error) {
     if (options->directory && chdir(options->directory) != 0) {
         error_set(error, "cannot enter %s: %s.", options->directory, strerror(errno));
         return RECORD_FAILED;
@@ -41,7 +45,8 @@ static RecordOutcome check(const RecordOptions *options, char *path, Error *erro
     WireObstacle obstacle = environment_preloads_sanitizer(environ)
                                 ? WIRE_OBSTACLE_SANITIZER
                                 : program_inspect(AT_FDCWD, path);
-    if (obstacle == WIRE_OBSTACLE_NONE)
+    *takes_agent = obstacle == WIRE_OBSTACLE_NONE;
+    if (*takes_agent || !collector_needs_agents(options))
         return RECORD_DONE;
     error_set(error, "cannot record %s: %s%s", path, warnings_obstacle(obstacle),
               obstacle == WIRE_OBSTACLE_STATIC
@@ -52,35 +57,56 @@ static RecordOutcome check(const RecordOptions *options, char *path, Error *erro
 
 static char **prepare_environment(const RecordOptions *options, const char *agent,
                                   const char *variable) {
-    if (options->directory && getenv("PWD"))
-        setenv("PWD", get_current_dir_name(), 1);
+    const char *folder = options->directory && getenv("PWD") ? get_current_dir_name() : "";
+    if (folder ? *folder && setenv("PWD", folder, 1) != 0 : errno == ENOMEM)
+        memory_exhausted();
+    if (!agent)
+        return environ;
     if (options->verify_stacks)
         agent = memory_format("%s:libgcc_s.so.1", agent);
     return environment_rewrite(environ, agent, variable,
                                memory_zeroed(environment_room(environ, agent), 1));
 }
 
+// Each side waits for the other's message, so one that cannot be sent must end the talk.
+static bool tell(int channel, const void *message, size_t size) {
+    if (send(channel, message, size, MSG_NOSIGNAL) >= 0 || errno == EPIPE)
+        return true;
+    int cause = errno;
+    shutdown(channel, SHUT_RDWR);
+    errno = cause;
+    return false;
+}
+
+static void tell_of_exhaustion(void) {
+    tell(child_channel, &(Verdict){RECORD_FAILED, {"out of memory."}}, sizeof(Verdict));
+    _exit(1);
+}
+
 static _Noreturn void run_child(int channel, const RecordOptions *options, const char *agent,
                                 const char *variable) {
+    child_channel = channel;
+    memory_on_exhaustion(tell_of_exhaustion);
     char path[PROGRAM_MAX_PATH + 2] = "./", go;
     Verdict verdict = {0};
-    verdict.outcome = check(options, path + 2, &verdict.error);
-    send(channel, &verdict, sizeof verdict, MSG_NOSIGNAL);
+    bool takes_agent = false;
+    verdict.outcome = check(options, path + 2, &takes_agent, &verdict.error);
+    tell(channel, &verdict, sizeof verdict);
     if (TEMP_FAILURE_RETRY(recv(channel, &go, 1, 0)) == 1) {
         // With a slash it does not search again, but still gives a plain script to the shell.
         execvpe(strchr(path + 2, '/') ? path + 2 : path, options->command,
-                prepare_environment(options, agent, variable));
+                prepare_environment(options, takes_agent ? agent : NULL, variable));
         verdict.outcome = cannot_run(path + 2, errno, &verdict.error);
-        send(channel, &verdict, sizeof verdict, MSG_NOSIGNAL);
+        tell(channel, &verdict, sizeof verdict);
     }
     _exit(1);
 }
 
 // The child says nothing if its exec succeeds, or if a signal ends it.
-static RecordOutcome hear_verdict(const Launch *launch, Error *error) {
+static RecordOutcome hear_verdict(const Launch *launch, RecordOutcome if_silent, Error *error) {
     Verdict verdict;
     if (TEMP_FAILURE_RETRY(recv(launch->channel, &verdict, sizeof verdict, 0)) != sizeof verdict)
-        return RECORD_DONE;
+        return if_silent;
     *error = verdict.error;
     return verdict.outcome;
 }
@@ -101,7 +127,8 @@ RecordOutcome launch_prepare(Launch *launch, const RecordOptions *options, const
     close(channels[1]);
     launch->channel = channels[0];
     launch->ended = false;
-    return hear_verdict(launch, error);
+    error_set(error, "cannot start %s: its process ended too early.", options->command[0]);
+    return hear_verdict(launch, RECORD_FAILED, error);
 }
 
 void launch_let_go_of_descriptors(void) {
@@ -121,8 +148,13 @@ void launch_let_go_of_descriptors(void) {
 }
 
 RecordOutcome launch_start(Launch *launch, Error *error) {
-    send(launch->channel, "", 1, MSG_NOSIGNAL);
-    return hear_verdict(launch, error);
+    if (!tell(launch->channel, "", 1)) {
+        error_set(error, "cannot start a process: %s.", strerror(errno));
+        return RECORD_FAILED;
+    }
+    RecordOutcome outcome = hear_verdict(launch, RECORD_DONE, error);
+    launch->started = outcome == RECORD_DONE;
+    return outcome;
 }
 
 bool launch_wait(Launch *launch, bool block) {

@@ -9,7 +9,7 @@
 typedef struct {
     pid_t pid;
     int channel;
-    bool ended;
+    bool started, ended;
     int status; // as a shell gives it
 } Launch;
 

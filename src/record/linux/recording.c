@@ -5,6 +5,8 @@
 #include "record/linux/arena_sharing.h"
 #include "record/linux/attach/attacher.h"
 #include "record/linux/door.h"
+#include "record/linux/exhaustion.h"
+#include "record/linux/feed.h"
 #include "record/linux/job.h"
 #include "record/linux/launch.h"
 #include "record/linux/signals.h"
@@ -12,6 +14,7 @@
 #include "record/recorder.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -27,7 +30,8 @@ typedef struct {
     AgentFile agent;
     Launch launch;
     Job job;
-    Attacher *attacher;
+    Attacher *attacher; // NULL for an attach that needs no agent
+    Feed *feed;
     bool others_run; // when recording stopped
 } Recording;
 
@@ -51,9 +55,15 @@ static void raise_descriptor_limit(void) {
 
 static bool open_collector(Recording *recording, Error *error) {
     Recorder *recorder = &recording->recorder;
-    pid_t only = recorder->options->follow_children ? 0 : recording->launch.pid;
+    const RecordOptions *options = recorder->options;
+    if (record_options_watch_threads(options) && !(recording->feed = feed_open(options, error)))
+        return false;
+    pid_t launched = options->command ? recording->launch.pid : 0;
     return recorder_open(recorder, error) &&
-           door_open(recording->door, recorder->arena, only, error) &&
+           feed_start(recording->feed, recorder->collector, recorder->observer, (uint32_t)launched,
+                      !launched && !recording->attacher, error) &&
+           door_open(recording->door, recorder->arena, options->follow_children ? 0 : launched,
+                     error) &&
            recorder_announce(recorder, error);
 }
 
@@ -82,13 +92,28 @@ static RecordOutcome start(Recording *recording, Error *error) {
     raise_descriptor_limit();
     if (!open_collector(recording, error))
         return RECORD_FAILED;
+    exhaustion_defer();
     outcome = launch_start(launch, error);
+    exhaustion_allow();
     if (outcome != RECORD_DONE)
         return outcome;
-    collector_expect(recording->recorder.collector, (uint32_t)launch->pid, options->command[0]);
     launch_let_go_of_descriptors();
     signals_listen();
     return RECORD_DONE;
+}
+
+static bool command_has_ended(Recording *recording) {
+    exhaustion_defer();
+    bool ended = launch_wait(&recording->launch, false);
+    exhaustion_allow();
+    return ended;
+}
+
+static bool commit(Recording *recording, Error *error) {
+    exhaustion_defer();
+    bool sound = recorder_commit(&recording->recorder, error);
+    exhaustion_allow();
+    return sound;
 }
 
 // Returns whether a signal has asked for an end.
@@ -108,8 +133,11 @@ static void make_round(Recording *recording, bool may_end) {
     // A process in the middle of an exec uses no arena, but this round then reads its notice.
     uint64_t visits = door_visits(recording->door);
     bool unused = may_end && !arena_in_use(recorder->arena);
+    feed_gather(recording->feed);
     recorder_round(recorder);
-    recording->others_run = !unused || collector_expects_more(recorder->collector) ||
+    feed_apply(recording->feed);
+    recording->others_run = !unused || feed_has_processes(recording->feed) ||
+                            collector_expects_more(recorder->collector) ||
                             visits != door_visits(recording->door);
 }
 
@@ -121,12 +149,12 @@ static void record(Recording *recording) {
         // Before the command is reaped, so that its last signal is still known to be its own.
         if (pass_signals_on(recording))
             recorder_note_signal(recorder);
-        bool ended = launch_wait(&recording->launch, false);
+        bool ended = command_has_ended(recording);
         make_round(recording, ended);
         if (!recording->others_run || collector_totals(recorder->collector)->time >= end ||
             (ended && !recorder_keeps_waiting(recorder)))
             return;
-        recorder_rest(recorder, ended || !launch_wait(&recording->launch, false) ? end : 0);
+        recorder_rest(recorder, ended || !command_has_ended(recording) ? end : 0);
     }
 }
 
@@ -142,38 +170,68 @@ static bool gives_up_symbols(void *context) {
 }
 
 static bool finish_tape(Recording *recording, Error *error) {
+    feed_close(recording->feed);
+    recording->feed = NULL;
     collector_stop(recording->recorder.collector);
     close_door(recording);
     recorder_close_arena(&recording->recorder);
     return recorder_finish(&recording->recorder, gives_up_symbols, recording, error);
 }
 
+// The collector uses the arena until it is closed.
+static void call_off(Recording *recording) {
+    Recorder *recorder = &recording->recorder;
+    feed_close(recording->feed);
+    recording->feed = NULL;
+    close_door(recording);
+    collector_close(recorder->collector, NULL, &(Error){{0}});
+    recorder->collector = NULL;
+    recorder_close_arena(recorder);
+}
+
 static void await_command(Recording *recording) {
-    while (!launch_wait(&recording->launch, false)) {
+    while (!command_has_ended(recording)) {
         pass_signals_on(recording);
         usleep(WAITING_SLEEP);
     }
 }
 
-static RecordOutcome follow(Recording *recording, Error *error) {
-    bool sound = recorder_commit(&recording->recorder, error);
-    if (sound) {
-        record(recording);
-        sound = finish_tape(recording, error);
-    }
-    close_door(recording);
-    recorder_close_arena(&recording->recorder);
-    if (!sound) {
-        recording->recorder.observer->say(error->message);
-        if (!launch_wait(&recording->launch, false))
-            recording->recorder.observer->say("recording has stopped. The command runs on.");
-    }
+static RecordOutcome outlast_failure(Recording *recording, const char *cause, Error *error) {
+    recording->recorder.observer->say(cause);
+    if (!command_has_ended(recording))
+        recording->recorder.observer->say("recording has stopped. The command runs on.");
     await_command(recording);
-    if (sound)
-        return RECORD_DONE;
     error_set(error, "the tape is incomplete. The command's exit status was %d.",
               recording->launch.status);
     return RECORD_FAILED;
+}
+
+static RecordOutcome follow(Recording *recording, Error *error) {
+    bool sound = commit(recording, error);
+    if (sound) {
+        collector_expect(recording->recorder.collector, (uint32_t)recording->launch.pid,
+                         recording->recorder.options->command[0]);
+        record(recording);
+        sound = finish_tape(recording, error);
+    } else {
+        call_off(recording);
+    }
+    if (!sound)
+        return outlast_failure(recording, error->message, error);
+    await_command(recording);
+    return RECORD_DONE;
+}
+
+static RecordOutcome outlast_exhaustion(Recording *recording, Error *error) {
+    fill_standard_descriptors();
+    launch_let_go_of_descriptors();
+    signals_take_over();
+    witness_start("");
+    job_open(&recording->job);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    return outlast_failure(recording, "out of memory.", error);
 }
 
 static RecordOutcome launch_and_follow(Recording *recording, Error *error) {
@@ -190,8 +248,9 @@ static bool start_attaching(Recording *recording, Error *error) {
     signals_take_over();
     witness_start(door_path(recording->door));
     raise_descriptor_limit();
-    recording->attacher = attacher_open(options, recording->recorder.observer, recording->door,
-                                        recording->agent.path);
+    if (options->name_count > 0 || collector_needs_agents(options))
+        recording->attacher = attacher_open(options, recording->recorder.observer, recording->door,
+                                            recording->agent.path);
     if (!open_collector(recording, error))
         return false;
     signals_listen();
@@ -207,12 +266,13 @@ static bool record_attached(Recording *recording, Error *error) {
     recording->others_run = true;
     while (!collector_is_stuck(collector)) {
         bool interrupted = signals_pass_on(0);
-        if (!attacher_advance(recording->attacher, collector, error))
+        Attacher *attacher = recording->attacher;
+        if (attacher && !attacher_advance(attacher, collector, error))
             return false;
-        if (!joined && !attacher_is_busy(recording->attacher)) {
+        if (!joined && !(attacher && attacher_is_busy(attacher))) {
             joined = true;
             end = options->duration ? collector_totals(collector)->time + options->duration : end;
-            if (!recorder_commit(&recording->recorder, error))
+            if (!commit(recording, error))
                 return false;
         }
         bool may_end = joined && options->name_count == 0;
@@ -223,7 +283,7 @@ static bool record_attached(Recording *recording, Error *error) {
             break;
         recorder_rest(&recording->recorder, joined ? end : totals->time + ATTACHING_SLEEP);
     }
-    return recorder_commit(&recording->recorder, error);
+    return commit(recording, error);
 }
 
 // A thread that has been borrowed is given back first.
@@ -249,9 +309,17 @@ RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *
     Recording recording = {.recorder = {.options = options, .observer = observer},
                            .launch = {.channel = -1, .ended = true},
                            .job = {.terminal = -1}};
-    RecordOutcome outcome = options->command ? launch_and_follow(&recording, error)
-                                             : attach_and_follow(&recording, error);
+    RecordOutcome outcome;
+    if (exhaustion_resume(options->command, &recording.launch)) {
+        outcome = outlast_exhaustion(&recording, error);
+    } else {
+        exhaustion_guard(&recording.launch, &recording.recorder.output);
+        outcome = options->command ? launch_and_follow(&recording, error)
+                                   : attach_and_follow(&recording, error);
+    }
+    feed_close(recording.feed);
     close_door(&recording);
+    exhaustion_release();
     recorder_free(&recording.recorder);
     launch_wait(&recording.launch, true);
     agent_file_release(&recording.agent, recording.others_run);

@@ -1,11 +1,17 @@
 #include "record/linux/signals.h"
 
-#include "base/compiler.h"
+#include "base/memory.h"
 #include "record/linux/witness.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <unistd.h>
+
+enum {
+    NULL_REACH = 64 << 10
+};
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 // With the real-time ones, these are all that others may send and that would end or stop heaptape.
@@ -17,9 +23,23 @@ static const int ignored_signals[] = {SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN};
 static _Atomic bool received[NSIG];
 static _Atomic pid_t senders[NSIG];
 static sigset_t handled, ending;
+static struct sigaction usual_fault_action;
+
+// Where memory runs out in its hash tables, libdw follows a null pointer, or aborts.
+static void on_fault(int number, siginfo_t *details, void *context) {
+    (void)context;
+    if (details->si_code == SEGV_MAPERR && (uintptr_t)details->si_addr < NULL_REACH &&
+        errno == ENOMEM)
+        memory_exhausted();
+    sigaction(number, &usual_fault_action, NULL);
+    if (details->si_code <= 0) // sent, so it would not come again
+        raise(number);
+}
 
 static void note(int number, siginfo_t *details, void *context) {
     (void)context;
+    if (number == SIGABRT && details->si_pid == getpid() && errno == ENOMEM)
+        memory_exhausted();
     senders[number] = details->si_code <= 0 ? details->si_pid : 0;
     received[number] = number != SIGCHLD;
 }
@@ -47,6 +67,8 @@ void signals_take_over(void) {
             sigaction(number, &action, NULL);
     for (size_t index = 0; index < COUNT_OF(ignored_signals); index++)
         signal(ignored_signals[index], SIG_IGN);
+    action.sa_sigaction = on_fault;
+    sigaction(SIGSEGV, &action, &usual_fault_action);
 }
 
 void signals_listen(void) {

@@ -109,7 +109,7 @@ static void copy_block(void *context, const CensusBlock *block) {
 }
 
 static void copy_process(Collector *collector, Excerpt *excerpt, Process *process) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         Copy copy = {&excerpt->blocks[table], excerpt->kind == EXCERPT_RING, 0};
         processes_visit_blocks(process, table, copy_block, &copy);
         TapeLevel *level = &excerpt->levels[table];
@@ -126,7 +126,7 @@ static void copy_process(Collector *collector, Excerpt *excerpt, Process *proces
 
 // The totals are those of the whole run, and must not fall when a process ends.
 static void count_ended_processes(const Collector *collector, Excerpt *excerpt) {
-    for (TapeTable table = 0; table < TAPE_TABLES; table++) {
+    for (TapeTable table = 0; table < TAPE_BLOCK_TABLES; table++) {
         excerpt->levels[table].count = collector->ledgers[table].level.count;
         excerpt->levels[table].bytes = collector->ledgers[table].level.bytes;
     }

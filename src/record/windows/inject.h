@@ -1,6 +1,7 @@
 // The two ways to get an agent into a process: see wire/windows/welcome.h.
 #pragma once
 
+#include "os/windows/wide.h"
 #include "record/windows/target.h"
 #include "wire/windows/welcome.h"
 
@@ -8,13 +9,11 @@
 #define INJECT_AGENT_32 L"heaptape-agent32.dll"
 #define INJECT_HELPER L"heaptape-attach32.exe"
 
-// Returns the path of a file beside heaptape.exe, as a new string.
-wchar_t *inject_path_of(const wchar_t *name);
 // Fails if one of the three is missing.
 bool inject_check_files(Error *error);
 
 static inline wchar_t *inject_agent_path(const Target *target) {
-    return inject_path_of(target->is_32_bit ? INJECT_AGENT_32 : INJECT_AGENT_64);
+    return wide_path_beside_program(target->is_32_bit ? INJECT_AGENT_32 : INJECT_AGENT_64);
 }
 
 // For a process that has not started. Returns false, and leaves it as it was, wherever a further

@@ -8,25 +8,15 @@
 #include <inttypes.h>
 
 enum {
-    LONGEST_PATH = 32768,
     MOST_TRIES = 200,
     PAUSE = 10 // milliseconds
 };
-
-wchar_t *inject_path_of(const wchar_t *name) {
-    size_t size = (wcslen(name) + 1) * sizeof *name;
-    wchar_t *path = memory_zeroed(1, LONGEST_PATH * sizeof *path + size);
-    GetModuleFileNameW(NULL, path, LONGEST_PATH);
-    wchar_t *slash = wcsrchr(path, L'\\');
-    memcpy(slash ? slash + 1 : path, name, size);
-    return path;
-}
 
 bool inject_check_files(Error *error) {
     static const wchar_t *const names[] = {INJECT_AGENT_64, INJECT_AGENT_32, INJECT_HELPER};
     bool found = true;
     for (size_t index = 0; found && index < COUNT_OF(names); index++) {
-        wchar_t *path = inject_path_of(names[index]);
+        wchar_t *path = wide_path_beside_program(names[index]);
         char *text = wide_to_text(path);
         found =
             GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES ||
@@ -42,7 +32,7 @@ static DWORD summon_through_helper(const Target *target, const wchar_t *agent,
     char *agent_text = wide_to_text(agent);
     char *line = memory_format("helper %u %" PRIuPTR " %" PRIuPTR " \"%s\"", target->pid,
                                (uintptr_t)their_path, (uintptr_t)their_welcome, agent_text);
-    wchar_t *helper = inject_path_of(INJECT_HELPER), *wide_line = wide_from_text(line);
+    wchar_t *helper = wide_path_beside_program(INJECT_HELPER), *wide_line = wide_from_text(line);
     PROCESS_INFORMATION child;
     DWORD outcome = SUMMON_NO_ANSWER;
     if (CreateProcessW(helper, wide_line, NULL, NULL, FALSE, DETACHED_PROCESS, NULL, NULL,

@@ -1,9 +1,11 @@
 #include "record/recording.h"
 
+#include "os/windows/security.h"
 #include "record/windows/guests.h"
 #include "record/windows/inject.h"
 #include "record/windows/launch.h"
 #include "record/windows/lookout.h"
+#include "record/windows/sampling/sampling.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -17,6 +19,7 @@ typedef struct {
     Recorder recorder;
     Guests guests;
     Lookout lookout;
+    Sampling *sampling;
     PROCESS_INFORMATION command;
 } Recording;
 
@@ -40,7 +43,8 @@ static bool take_interruption(void) {
 static bool open_recorder(Recording *recording, const char *name, uint32_t pid, Error *error) {
     Recorder *recorder = &recording->recorder;
     if (!output_open(&recorder->output, recorder->options, name, pid, error) ||
-        !recorder_open(recorder, error) || !recorder_announce(recorder, error))
+        !recorder_open(recorder, error) || !recorder_announce(recorder, error) ||
+        !sampling_start(&recording->sampling, recorder->collector, error))
         return false;
     collector_on_spawn(recorder->collector, guests_invite_child, &recording->guests);
     SetConsoleCtrlHandler(on_console_event, TRUE);
@@ -52,7 +56,9 @@ static bool gives_up_symbols(void *context) {
     return take_interruption();
 }
 
-static bool finish_tape(Recorder *recorder, Error *error) {
+static bool finish_tape(Recording *recording, Error *error) {
+    Recorder *recorder = &recording->recorder;
+    sampling_stop(&recording->sampling);
     collector_stop(recorder->collector);
     recorder_close_arena(recorder);
     return recorder_finish(recorder, gives_up_symbols, NULL, error);
@@ -62,6 +68,7 @@ static bool finish_tape(Recorder *recorder, Error *error) {
 static bool make_round(Recording *recording, bool may_end) {
     bool unused = may_end && !guests_are_running(&recording->guests);
     recorder_round(&recording->recorder);
+    sampling_follow(recording->sampling);
     return !unused || guests_are_running(&recording->guests) ||
            collector_has_processes(recording->recorder.collector);
 }
@@ -108,7 +115,7 @@ static RecordOutcome launch_and_follow(Recording *recording, int *status, Error 
         return RECORD_FAILED;
     }
     record(recording);
-    bool sound = finish_tape(recorder, error);
+    bool sound = finish_tape(recording, error);
     if (!sound) {
         recorder->observer->say(error->message);
         if (WaitForSingleObject(command, 0) != WAIT_OBJECT_0)
@@ -203,11 +210,18 @@ static bool record_attached(Recording *recording, Error *error) {
 }
 
 static RecordOutcome attach_and_follow(Recording *recording, Error *error) {
-    target_use_privilege();
+    security_use_debug_privilege();
     bool sound = (recording->recorder.options->name_count > 0 ? start_by_name
                                                               : start_by_id)(recording, error) &&
-                 record_attached(recording, error) && finish_tape(&recording->recorder, error);
+                 record_attached(recording, error) && finish_tape(recording, error);
     return sound ? RECORD_DONE : RECORD_FAILED;
+}
+
+static bool check_options(const RecordOptions *options, Error *error) {
+    return options->tracepoint_count == 0 ||
+           error_set(error,
+                     "--tracepoint names an event of the Linux kernel, and Windows has none. "
+                     "Use --cpu, --blocked or --io.");
 }
 
 RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *observer,
@@ -216,9 +230,11 @@ RecordOutcome recording_run(const RecordOptions *options, const RecordObserver *
                            .lookout = {.options = options}};
     recording.guests.recorder = &recording.recorder;
     *status = 0;
-    RecordOutcome outcome = !inject_check_files(error) ? RECORD_FAILED
+    RecordOutcome outcome = !check_options(options, error) || !inject_check_files(error)
+                                ? RECORD_FAILED
                             : options->command ? launch_and_follow(&recording, status, error)
                                                : attach_and_follow(&recording, error);
+    sampling_stop(&recording.sampling);
     recorder_free(&recording.recorder);
     guests_free(&recording.guests);
     lookout_free(&recording.lookout);

@@ -192,13 +192,3 @@ bool target_can_load(const Target *target, const wchar_t *path) {
     CloseHandle(token);
     return file != INVALID_HANDLE_VALUE && CloseHandle(file);
 }
-
-void target_use_privilege(void) {
-    HANDLE token;
-    TOKEN_PRIVILEGES wanted = {1, {{.Attributes = SE_PRIVILEGE_ENABLED}}};
-    if (LookupPrivilegeValueW(NULL, L"SeDebugPrivilege", &wanted.Privileges[0].Luid) &&
-        OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token)) {
-        AdjustTokenPrivileges(token, FALSE, &wanted, 0, NULL, NULL);
-        CloseHandle(token);
-    }
-}

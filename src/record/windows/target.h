@@ -31,6 +31,3 @@ bool target_can_load(const Target *target, const wchar_t *path);
 
 bool target_read(const Target *target, uint64_t address, void *bytes, size_t size);
 bool target_write(const Target *target, uint64_t address, const void *bytes, size_t size);
-
-// Lets an administrator open every user's processes.
-void target_use_privilege(void);

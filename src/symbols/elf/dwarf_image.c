@@ -40,6 +40,11 @@ static Headers *make_headers(const ImageSection *sections, size_t count) {
     return headers;
 }
 
+// libdw's own handler exits with 1.
+__attribute__((noreturn)) static void run_out_of_memory(void) {
+    memory_exhausted();
+}
+
 DwarfImage dwarf_image_open(const ImageSection *sections, size_t count) {
     DwarfImage image = {.headers = make_headers(sections, count)};
     image.elf = elf_memory(image.headers, sizeof(Headers));
@@ -52,6 +57,8 @@ DwarfImage dwarf_image_open(const ImageSection *sections, size_t count) {
         data->d_size = sections[index].size;
     }
     image.dwarf = dwarf_begin_elf(image.elf, DWARF_C_READ, NULL);
+    if (image.dwarf)
+        dwarf_new_oom_handler(image.dwarf, run_out_of_memory);
     return image;
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/elf/elf_file.h"
 
 #include "base/memory.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,17 +18,6 @@ static uint64_t modified_of(const struct stat *status) {
     return (uint64_t)status->st_mtim.tv_sec * 1000000000U + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-static bool read_fully(int descriptor, uint64_t offset, uint8_t *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(descriptor, bytes + done, size - done, (off_t)(offset + done));
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            return false;
-    }
-    return true;
-}
-
 static bool is_unchanged(const ElfFile *file) {
     struct stat status;
     if (fstat(file->descriptor, &status) != 0 || (uint64_t)status.st_size != file->size)
@@ -37,7 +27,7 @@ static bool is_unchanged(const ElfFile *file) {
     // A file that was only touched still has its build id.
     uint8_t now[ELF_LONGEST_BUILD_ID];
     return file->build_id.size > 0 &&
-           read_fully(file->descriptor, file->build_id_offset, now, file->build_id.size) &&
+           os_file_read(file->descriptor, file->build_id_offset, now, file->build_id.size) &&
            elf_file_has_build_id(file, now, file->build_id.size);
 }
 
@@ -46,7 +36,7 @@ static bool holds(const ElfFile *file, uint64_t offset, uint64_t size) {
 }
 
 bool elf_file_read(const ElfFile *file, uint64_t offset, void *bytes, size_t size) {
-    if (holds(file, offset, size) && read_fully(file->descriptor, offset, bytes, size) &&
+    if (holds(file, offset, size) && os_file_read(file->descriptor, offset, bytes, size) &&
         is_unchanged(file))
         return true;
     memset(bytes, 0, size);

@@ -18,6 +18,7 @@ struct ElfSymbols {
 };
 
 static void read_symbols(SymbolTable *symbols, const ElfFile *module, const ElfFile *debug) {
+    symbol_table_add_stubs(symbols, module);
     if (symbol_table_add(symbols, debug, SHT_SYMTAB) ||
         symbol_table_add(symbols, module, SHT_SYMTAB))
         return;

@@ -37,6 +37,24 @@ bool symbol_table_add(SymbolTable *table, const ElfFile *file, uint32_t type) {
     return true;
 }
 
+void symbol_table_add_stubs(SymbolTable *table, const ElfFile *file) {
+    static const char *const sections[] = {".plt", ".plt.got", ".plt.sec"};
+    static const char names[] = "-(PLT stub)"; // no name starts at 0
+    SymbolList list = {.symbols = memory_zeroed(COUNT_OF(sections), sizeof(Elf64_Sym)),
+                       .names = memory_copy_text(names),
+                       .names_size = sizeof names};
+    for (size_t index = 0; file && index < COUNT_OF(sections); index++) {
+        const GElf_Shdr *section = elf_file_section(file, sections[index]);
+        if (section)
+            list.symbols[list.count++] = (Elf64_Sym){.st_name = 1,
+                                                     .st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC),
+                                                     .st_shndx = 1,
+                                                     .st_value = section->sh_addr,
+                                                     .st_size = section->sh_size};
+    }
+    ARRAY_PUSH(table->lists, list);
+}
+
 static bool unpack(const uint8_t *packed, size_t size, int descriptor) {
     lzma_stream stream = LZMA_STREAM_INIT;
     lzma_ret status = lzma_stream_decoder(&stream, LARGEST_UNPACKED, 0);

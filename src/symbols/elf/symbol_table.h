@@ -20,6 +20,8 @@ typedef struct {
 // Copies the file's SHT_SYMTAB or SHT_DYNSYM in, so that the file may be closed. Returns whether
 // it has one. Accepts a NULL file. All additions come before the first search.
 bool symbol_table_add(SymbolTable *table, const ElfFile *file, uint32_t type);
+// Names the linker's stubs, which have no symbols, and in which CPU samples can fall.
+void symbol_table_add_stubs(SymbolTable *table, const ElfFile *file);
 // Adds the symbols that Fedora and its relatives pack into .gnu_debugdata.
 void symbol_table_add_packed(SymbolTable *table, const ElfFile *file);
 

@@ -76,15 +76,26 @@ static void read_sections(PdbLayout *layout, Cursor streams) {
 }
 
 // Each has a header, two names, and padding to a multiple of four bytes.
+// A stream serves one unit at most, so that the file's size bounds the memory of all units.
+static uint32_t claim_stream(Map *claimed, uint32_t stream) {
+    if (map_get(claimed, stream))
+        return UINT32_MAX;
+    map_set(claimed, stream, 1);
+    return stream;
+}
+
 static void read_units(PdbLayout *layout, Cursor units) {
+    Map claimed = {0};
     for (const uint8_t *start = units.next; cursor_left(&units) >= UNIT_HEADER_SIZE;) {
         Cursor header = cursor_take(&units, UNIT_HEADER_SIZE);
-        ARRAY_PUSH(layout->units, (PdbUnitPlace){stream_at(header, 34), bytes_32_at(header, 36),
+        uint32_t stream = claim_stream(&claimed, stream_at(header, 34));
+        ARRAY_PUSH(layout->units, (PdbUnitPlace){stream, bytes_32_at(header, 36),
                                                  bytes_32_at(header, 40), bytes_32_at(header, 44)});
         bytes_text(&units);
         bytes_text(&units);
         cursor_take(&units, (size_t)(start - units.next) % 4);
     }
+    map_free(&claimed);
 }
 
 // After a version, each is:  | section: 2 | 0: 2 | offset | size | flags | unit: 2 | ... |

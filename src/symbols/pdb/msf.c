@@ -92,12 +92,8 @@ void msf_close(Msf *msf) {
     buffer_free(&msf->directory);
 }
 
-uint32_t msf_size(const Msf *msf, uint32_t stream) {
-    return stream < msf->stream_count ? msf->streams[stream].size : 0;
-}
-
 Cursor msf_read(const Msf *msf, uint32_t stream, uint64_t offset, uint64_t size, Buffer *buffer) {
-    uint64_t whole = msf_size(msf, stream);
+    uint64_t whole = stream < msf->stream_count ? msf->streams[stream].size : 0;
     buffer->size = 0;
     if (offset < whole)
         gather(msf, bytes_after(bytes_of(&msf->directory), msf->streams[stream].blocks), offset,

@@ -19,9 +19,6 @@ typedef struct {
 bool msf_open(Msf *msf, int descriptor);
 void msf_close(Msf *msf);
 
-// 0 for a stream that does not exist.
-uint32_t msf_size(const Msf *msf, uint32_t stream);
-
 // Replaces the buffer's contents with up to `size` bytes: fewer at the stream's end, and none if
 // they cannot be read.
 Cursor msf_read(const Msf *msf, uint32_t stream, uint64_t offset, uint64_t size, Buffer *buffer);

@@ -14,6 +14,7 @@ enum {
     MAGIC_32 = 0x10b,
     MAGIC_64 = 0x20b,
     SECTION_HEADER_SIZE = 40,
+    MOST_SECTIONS = 1024, // each address is compared with all of them
     SECTION_HOLDS_CODE = 0x20000020,
     DIRECTORY_EXPORTS = 0,
     DIRECTORY_FUNCTIONS = 3,
@@ -133,7 +134,8 @@ static bool read_headers(PeFile *file, Buffer *buffer) {
     Cursor header = pe_file_read(file, start, FILE_HEADER_SIZE + LONGEST_OPTIONAL_HEADER, buffer);
     Cursor optional = bytes_after(header, FILE_HEADER_SIZE);
     uint16_t magic = bytes_16_at(optional, 0);
-    if (bytes_32_at(header, 0) != PE_SIGNATURE || (magic != MAGIC_32 && magic != MAGIC_64))
+    if (bytes_32_at(header, 0) != PE_SIGNATURE || (magic != MAGIC_32 && magic != MAGIC_64) ||
+        bytes_16_at(header, 6) > MOST_SECTIONS)
         return false;
     file->is_64_bit = magic == MAGIC_64;
     file->machine = bytes_16_at(header, 4);

@@ -7,11 +7,12 @@ import type { Branches, BranchNode, Column } from "../replies";
 import { isOffline, type Ask, type Parameters } from "../server";
 import { filterOf, go, split, type Page } from "../state";
 import * as units from "../units";
-import { className, figure, measure, TYPES } from "../words";
+import { className, figure, measure, typesOf } from "../words";
 
 const HUES = [255, 62, 172, 305, 135, 215, 92, 12];
 
 export interface Branch extends BranchNode {
+  page: Page;
   up?: Branch;
   children: Branch[];
 }
@@ -38,7 +39,7 @@ export async function loadTree(
   more: Parameters = {},
 ): Promise<Tree> {
   const reply = await ask("branches", { ...treeParameters(page, keys), ...more });
-  const all = reply.nodes.map((node): Branch => ({ ...node, children: [] }));
+  const all = reply.nodes.map((node): Branch => ({ ...node, page, children: [] }));
   for (const branch of all.slice(1)) {
     branch.up = all[branch.parent];
     branch.up.children.push(branch);
@@ -83,8 +84,9 @@ export function nameOf(branch: Branch): string {
   const { key, name, number, others } = branch;
   if (others) return `${units.count(others)} more`;
   if (name === undefined) return "All";
-  if (key === "size" || key === "lifetime") return className(key, Number(name));
-  if (key === "type") return TYPES[name][0];
+  if (key === "size" || key === "lifetime" || key === "on_cpu")
+    return className(branch.page, key, Number(name));
+  if (key === "type") return typesOf(branch.page)[name][0];
   if (key === "line") return branch.line ? place(branch) : name;
   return number === undefined ? name : `${name} (${number})`;
 }
@@ -92,7 +94,8 @@ export function nameOf(branch: Branch): string {
 export function labelOf(branch: Branch): Child {
   const { key, name = "" } = branch;
   if (isCall(branch) || key === "function") return callLabel({ ...branch, name });
-  const aside = key === "type" ? `${name}: ${TYPES[name][1]}` : key === "line" ? name : key;
+  const aside =
+    key === "type" ? `${name}: ${typesOf(branch.page)[name][1]}` : key === "line" ? name : key;
   return h(
     "span",
     { class: "call" },

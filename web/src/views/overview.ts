@@ -6,10 +6,13 @@ import { baseName, callLabel, figureCell } from "../labels";
 import type { Column, Overview, Ranking } from "../replies";
 import { isOffline, type Ask } from "../server";
 import { filterOf, isFiltered, link, NO_BRANCHES, type Page, type State } from "../state";
+import { tableOf } from "../tables";
 import * as units from "../units";
-import { figure, hasHistory, noun, speaksOfLeaks, TYPES, write } from "../words";
-import { loadTree } from "./branches";
+import { figure, hasHistory, noun, speaksOfLeaks, typesOf, write } from "../words";
+import { loadTree, nameOf } from "./branches";
 import { nothingSelected, type View } from "./view";
+
+const TOP_GROUPS = 5;
 
 interface Card {
   column: Column;
@@ -24,7 +27,11 @@ function cardsOf(page: Page, overview: Overview): Partial<Record<string, Card>> 
   const kept = page.about.tape.extent === "snapshot" ? 0 : total("runtime_kept_count");
   const changed = page.about.old ? "size" : "impact";
   const span = page.about.old ? "from the old tape to the new" : "over the window";
+  const { spans } = tableOf(page);
+  const all = `in ${units.amount(total("count"), noun(page))}`;
   return {
+    size: { column: "size", title: spans?.ranking ?? "", note: all, none: "It is all zero." },
+    latency: { column: "latency", title: "Time in I/O", note: all, none: "It is all zero." },
     gained: { column: changed, title: "Gained", note: span, none: "No site has gained." },
     released: { column: changed, title: "Shrank", note: span, none: "No site has shrunk." },
     peak: {
@@ -115,7 +122,7 @@ async function types(page: Page, ask: Ask): Promise<Child> {
   return h(
     "div",
     { class: "types" },
-    Object.entries(TYPES).map(([type, [title, meaning]]) => {
+    Object.entries(typesOf(page)).map(([type, [title, meaning]]) => {
       const figures = tree.all.find((branch) => branch.name === type)?.figures ?? [];
       const size = figure(tree, figures, "size");
       const href = link({ ...NO_BRANCHES, view: "table", keys: undefined, sort: "size", type });
@@ -123,11 +130,51 @@ async function types(page: Page, ask: Ask): Promise<Child> {
         "a",
         { class: "card", "data-type": type, href: !isOffline && href },
         h("h2", {}, title, h("span", { class: "place" }, type)),
-        h("b", { "data-value": size }, units.size(size)),
+        h("b", { "data-value": size }, tableOf(page).size(size)),
         ` in ${units.amount(figure(tree, figures, "count"), noun(page))}`,
         h("p", { class: "hint" }, meaning),
       );
     }),
+  );
+}
+
+/** The top values of a key. Each leads to its stacks. */
+async function groupCard(page: Page, ask: Ask, key: string, title: string): Promise<Child> {
+  const tree = await loadTree({ ...page, state: { ...page.state, sort: "size" } }, ask, [key]);
+  const named = tree.all[0].children.filter((branch) => !branch.others && branch.name !== "(none)");
+  const stacks: State = {
+    ...NO_BRANCHES,
+    view: "table",
+    sort: "size",
+    keys: isOffline ? key : `${key},stack`,
+    invert: "1",
+  };
+  const rows = named.slice(0, TOP_GROUPS).map((branch) => {
+    const value = figure(tree, branch.figures, "size");
+    return h(
+      "a",
+      { class: "site", href: link({ ...stacks, hot: branch.id }) },
+      figureCell(page, "size", value, value / tree.all[0].weight, "span"),
+      h(
+        "span",
+        { class: "where", title: nameOf(branch) },
+        h("span", { class: "name" }, nameOf(branch)),
+        h(
+          "span",
+          { class: "callers" },
+          units.amount(figure(tree, branch.figures, "count"), noun(page)),
+        ),
+      ),
+    );
+  });
+  return (
+    rows.length > 0 &&
+    h(
+      "article",
+      { class: "card", "data-card": key },
+      h("a", { class: "head", href: link(stacks) }, h("h2", {}, title)),
+      rows,
+    )
   );
 }
 
@@ -144,17 +191,17 @@ function sides(page: Page, overview: Overview): Child {
       ` in ${blocks}`,
     );
   const moment = page.state.at ?? (page.state.leaked ? undefined : "the end");
-  const when = moment ? `, at ${moment}` : ", never freed";
+  const when = moment ? `, ${tableOf(page).spans ? "up to" : "at"} ${moment}` : ", never freed";
   return h(
     "div",
     { class: "types" },
     side(
       `Old${when}`,
       newSize - size,
-      units.size(newSize - size),
+      tableOf(page).size(newSize - size),
       units.amount(newCount - count, noun(page)),
     ),
-    side(`New${when}`, newSize, units.size(newSize), units.amount(newCount, noun(page))),
+    side(`New${when}`, newSize, tableOf(page).size(newSize), units.amount(newCount, noun(page))),
     side(
       "Change",
       size,
@@ -168,7 +215,10 @@ async function build(page: Page, ask: Ask): Promise<Child> {
   const overview = await ask("overview", filterOf(page.state));
   if (overview.total.length === 0) return nothingSelected(page);
   const cards = cardsOf(page, overview);
-  const hasWindow = (page.state.from ?? page.state.to) && hasHistory(page);
+  const { spans } = tableOf(page);
+  const hasWindow =
+    (page.state.from ?? page.state.to) && hasHistory(page) && (!spans || spans.lasts);
+  const groups = Object.entries(spans && !page.about.old ? spans.groups : {});
   return h(
     "div",
     { class: "scrolls overview", "data-key": "overview" },
@@ -180,6 +230,7 @@ async function build(page: Page, ask: Ask): Promise<Child> {
         const words = cards[name];
         return words && card(page, overview, name, words, ranking);
       }),
+      await Promise.all(groups.map(([key, title]) => groupCard(page, ask, key, title))),
     ),
     overview.nameless.length > 0 &&
       h(

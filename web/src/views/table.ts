@@ -5,7 +5,8 @@ import { figureCell } from "../labels";
 import type { Column } from "../replies";
 import { isOffline, type Ask } from "../server";
 import { go, split, type Page } from "../state";
-import { columnWords, figure, shownColumns, write } from "../words";
+import { tableOf } from "../tables";
+import { columnWords, figure, noun, pluralTitle, shownColumns, write } from "../words";
 import {
   isCall,
   isChained,
@@ -91,7 +92,9 @@ class Table {
         button(title, () => go({ sort: column }), { title: meaning }),
       );
     });
-    const stacks = page.state.invert ? "stack, from the allocation out to its callers" : "stack";
+    const stacks = page.state.invert
+      ? `stack, from the ${tableOf(page).spans ? noun(page) : "allocation"} out to its callers`
+      : "stack";
     return h(
       "div",
       { class: "scrolls", "data-key": `table ${page.state.sort} ${page.state.invert}` },
@@ -196,7 +199,9 @@ class Table {
           "span",
           { class: "actions" },
           (toggles || isOpen) && button("Hottest path", () => this.followHottest(row), inner),
-          !isOffline && !page.about.old && button("Blocks", () => this.listBlocks(row), inner),
+          !isOffline &&
+            !page.about.old &&
+            button(pluralTitle(page), () => this.listBlocks(row), inner),
         ),
     );
     return h(

@@ -3,7 +3,8 @@
 import { button, h, message, select, type Child } from "../dom";
 import { isOffline, type Ask } from "../server";
 import { go, isFiltered, NO_BRANCHES, type Page, type State } from "../state";
-import { columnWords, KEYS, measure, noun, shownColumns } from "../words";
+import { tableOf } from "../tables";
+import { columnWords, keysOf, measure, noun, shownColumns } from "../words";
 
 export interface Room {
   width: number;
@@ -12,7 +13,7 @@ export interface Room {
 
 export interface View {
   name: string;
-  title: string;
+  title: string | ((page: Page) => string);
   isAbsent?: (page: Page) => boolean;
   /** It is built again when its room changes. */
   fitsRoom?: boolean;
@@ -21,6 +22,10 @@ export interface View {
   build: (page: Page, ask: Ask, room: Room) => Promise<Child>;
   /** The options with which `heaptape report` prints the same. */
   options: (page: Page) => string[];
+}
+
+export function titleOf({ title }: View, page: Page): string {
+  return typeof title === "string" ? title : title(page);
 }
 
 export function nothingSelected(page: Page): HTMLElement {
@@ -66,7 +71,7 @@ export function directionChoice(page: Page): HTMLElement {
     "span",
     { class: "segments" },
     choice("Top-down", "From the outermost function to its callees (i)", !page.state.invert),
-    choice("Inverted", "From the allocating function to its callers (i)", !!page.state.invert),
+    choice("Inverted", "From the innermost function to its callers (i)", !!page.state.invert),
   );
 }
 
@@ -81,16 +86,7 @@ export function treeOptions(page: Page, keys: string[]): string[] {
 }
 
 /** An exported page has replies for these alone. */
-const OFFLINE_KEYS = [
-  "stack",
-  "module,function,line",
-  "function",
-  "type",
-  "process",
-  "thread",
-  "heap",
-  "tag",
-];
+const OFFLINE_KEYS = ["stack", "module,function,line", "function", "type", "process", "thread"];
 
 /** Adds, removes and reorders keys: by buttons, or by dragging. */
 export function keyChoice(page: Page, member: "keys" | "tiles", keys: string[]): HTMLElement {
@@ -102,7 +98,7 @@ export function keyChoice(page: Page, member: "keys" | "tiles", keys: string[]):
       "Group by",
       select(
         "Group by",
-        OFFLINE_KEYS.map((list) => [list, list]),
+        [...OFFLINE_KEYS, ...tableOf(page).labels].map((list) => [list, list]),
         keys.join(","),
         (list) => go(change([list])),
       ),
@@ -111,7 +107,9 @@ export function keyChoice(page: Page, member: "keys" | "tiles", keys: string[]):
     const others = keys.filter((other) => other !== key);
     if (keys.includes(key)) go(change([...others.slice(0, place), key, ...others.slice(place)]));
   };
-  const unused = KEYS.filter((key) => !keys.includes(key) && !(page.about.old && key === "type"));
+  const unused = keysOf(page).filter(
+    (key) => !keys.includes(key) && !(page.about.old && key === "type"),
+  );
   // A stack is long, so other keys are most use in front of it.
   const add = (key: string): void =>
     go(

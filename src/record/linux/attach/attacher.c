@@ -34,7 +34,7 @@ bool attacher_check(const RecordOptions *options, Target *first, Error *error) {
     for (size_t index = 0; index < options->pid_count; index++) {
         Target target;
         if (!target_open(&target, (pid_t)options->pids[index], error) ||
-            !target_check(&target, error))
+            (collector_needs_agents(options) && !target_check(&target, error)))
             return false;
         if (index == 0)
             *first = target;
@@ -47,7 +47,7 @@ Attacher *attacher_open(const RecordOptions *options, const RecordObserver *obse
     Attacher *attacher = memory_zeroed(1, sizeof *attacher);
     attacher->options = options;
     attacher->observer = observer;
-    attacher->setting = (InjectSetting){door, agent_path, &attacher->cancelled};
+    attacher->setting = (InjectSetting){door, agent_path, &attacher->cancelled, options};
     for (size_t index = options->pid_count; index-- > 0;)
         ARRAY_PUSH(attacher->waiting, (pid_t)options->pids[index]);
     if (options->name_count > 0)

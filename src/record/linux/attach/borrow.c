@@ -30,6 +30,7 @@ typedef enum {
 
 typedef struct {
     Borrowed *borrowed;
+    const RecordOptions *options;
     SafePoints points;
     PidList threads;
     Map spared;  // threads whose transfer a stop may have cut short, which is not to happen again
@@ -77,7 +78,7 @@ static Search try_thread(Searcher *searcher, pid_t thread, Error *error) {
         (int64_t)tracee->registers.rax > PIPE_BUF)
         map_set(&searcher->spared, (uint64_t)thread, 1);
     if (stop == TRACEE_STOPPED && safe_point_reached(&searcher->points, &tracee->registers)) {
-        if (!sandbox_check(target, thread, error))
+        if (!sandbox_check(target, thread, searcher->options, error))
             return SEARCH_FAILED;
         if (tracee_borrow(tracee, &borrowed->remote, searcher->sigreturn, searcher->scratch_size))
             return SEARCH_FOUND;
@@ -194,11 +195,13 @@ static void keep_variables(Borrowed *borrowed) {
     remote_write(remote, borrowed->load_error.address, &none, borrowed->load_error.size);
 }
 
-bool borrow_begin(Borrowed *borrowed, const Target *target, size_t scratch_size,
-                  const _Atomic bool *cancelled, Error *error) {
+bool borrow_begin(Borrowed *borrowed, const Target *target, const RecordOptions *options,
+                  size_t scratch_size, const _Atomic bool *cancelled, Error *error) {
     *borrowed = (Borrowed){.target = *target, .remote.memory = -1};
-    Searcher searcher = {
-        .borrowed = borrowed, .start = os_monotonic_time(), .scratch_size = scratch_size};
+    Searcher searcher = {.borrowed = borrowed,
+                         .options = options,
+                         .start = os_monotonic_time(),
+                         .scratch_size = scratch_size};
     bool found = search(&searcher, cancelled, error);
     free(searcher.threads.items);
     map_free(&searcher.spared);

@@ -3,6 +3,7 @@
 
 #include "record/linux/attach/target.h"
 #include "record/linux/attach/tracee.h"
+#include "record/recording.h"
 
 // A thread-local variable of the C library that the calls would change.
 typedef struct {
@@ -20,8 +21,8 @@ typedef struct {
 } Borrowed;
 
 // Call borrow_end whatever the outcome. `scratch_size` is as for tracee_borrow.
-bool borrow_begin(Borrowed *borrowed, const Target *target, size_t scratch_size,
-                  const _Atomic bool *cancelled, Error *error);
+bool borrow_begin(Borrowed *borrowed, const Target *target, const RecordOptions *options,
+                  size_t scratch_size, const _Atomic bool *cancelled, Error *error);
 void borrow_end(Borrowed *borrowed);
 
 // After any stop, a transfer that is half done returns short, which not every program expects.

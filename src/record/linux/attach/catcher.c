@@ -115,7 +115,7 @@ static void release_stopped(const Answerer *answerer) {
         if (!WIFSTOPPED(status))
             continue;
         if (status >> 16 == PTRACE_EVENT_EXEC)
-            preload_at_exec(pid, answerer->agent_path, answerer->session);
+            preload_at_exec(pid, answerer->options, answerer->agent_path, answerer->session);
         syscall(SYS_ptrace, PTRACE_DETACH, pid, 0, status >> 16 ? 0 : WSTOPSIG(status));
     }
 }

@@ -218,9 +218,9 @@ static bool inject(Borrowed *borrowed, const InjectSetting *setting, Error *erro
 
 bool inject_agent(const InjectSetting *setting, const Target *target, Error *error) {
     Borrowed borrowed;
-    bool joined =
-        borrow_begin(&borrowed, target, sizeof(AttachRequest), setting->cancelled, error) &&
-        inject(&borrowed, setting, error);
+    bool joined = borrow_begin(&borrowed, target, setting->options, sizeof(AttachRequest),
+                               setting->cancelled, error) &&
+                  inject(&borrowed, setting, error);
     borrow_end(&borrowed);
     return joined;
 }

@@ -3,11 +3,13 @@
 
 #include "record/linux/attach/target.h"
 #include "record/linux/door.h"
+#include "record/recording.h"
 
 typedef struct {
     Door *door;
     const char *agent_path;
     const _Atomic bool *cancelled; // ends the search for a safe point
+    const RecordOptions *options;
 } InjectSetting;
 
 // Takes up to half a minute, while the collector must be making rounds. A process that is on this

@@ -106,7 +106,7 @@ static bool is_public(const char *file) {
 }
 
 // A loader that cannot read the agent would complain on the program's standard error.
-static bool can_preload(pid_t pid, const char *agent_path) {
+static bool can_preload(pid_t pid, const RecordOptions *options, const char *agent_path) {
     char program[32], *inside = memory_format("root%s", agent_path);
     snprintf(program, sizeof program, "/proc/%d/exe", pid);
     bool visible = target_has_file(pid, inside, agent_path);
@@ -114,12 +114,14 @@ static bool can_preload(pid_t pid, const char *agent_path) {
     WireObstacle obstacle = program_inspect(AT_FDCWD, program);
     return visible && (obstacle == WIRE_OBSTACLE_NONE || obstacle == WIRE_OBSTACLE_PRIVILEGED) &&
            (is_public(agent_path) || target_status(pid, "Uid") == 0) &&
-           sandbox_check(&(Target){.pid = pid}, pid, &(Error){{0}});
+           sandbox_check(&(Target){.pid = pid}, pid, options, &(Error){{0}});
 }
 
-void preload_at_exec(pid_t pid, const char *agent_path, const char *session) {
+void preload_at_exec(pid_t pid, const RecordOptions *options, const char *agent_path,
+                     const char *session) {
     struct user_regs_struct registers;
-    if (!can_preload(pid, agent_path) || ptrace(PTRACE_GETREGS, pid, NULL, &registers) != 0)
+    if (!can_preload(pid, options, agent_path) ||
+        ptrace(PTRACE_GETREGS, pid, NULL, &registers) != 0)
         return;
     Remote remote;
     InitialStack stack = {0};

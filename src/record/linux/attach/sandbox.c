@@ -41,6 +41,9 @@ static const Need needs[] = {
     WISH(memfd_create, 0), WISH(mprotect, 0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC),
     WISH(mprotect, 0, 4096, PROT_READ | PROT_EXEC),
     WISH(mmap, 0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS)};
+static const Need crash_needs[] = {
+    NEED(rt_sigaction, 0), WISH(sigaltstack, 0), WISH(prctl, PR_SET_PTRACER),
+    WISH(rt_tgsigqueueinfo, 0)};
 // clang-format on
 
 typedef struct {
@@ -117,8 +120,9 @@ static uint32_t evaluate(const struct sock_filter *steps, size_t count,
 }
 
 // Returns the name of a call that the filter does not allow, or NULL.
-static const char *find_forbidden(const struct sock_filter *steps, size_t count) {
-    for (const Need *need = needs; need < needs + COUNT_OF(needs); need++) {
+static const char *find_forbidden(const struct sock_filter *steps, size_t count, const Need *list,
+                                  size_t length) {
+    for (const Need *need = list; need < list + length; need++) {
         struct seccomp_data call = {.nr = need->number, .arch = AUDIT_ARCH_X86_64};
         memcpy(call.args, need->arguments, sizeof need->arguments);
         uint32_t action = evaluate(steps, count, &call) & SECCOMP_RET_ACTION_FULL;
@@ -137,7 +141,8 @@ static bool shares_our_filters(pid_t thread) {
            target_has_file(thread, "ns/mnt", "/proc/self/ns/mnt");
 }
 
-static bool check_filters(const Target *target, pid_t thread, Error *error) {
+static bool check_filters(const Target *target, pid_t thread, const RecordOptions *options,
+                          Error *error) {
     struct sock_filter steps[BPF_MAXINSNS];
     for (long index = 0;; index++) {
         long count = syscall(SYS_ptrace, PTRACE_SECCOMP_GET_FILTER, thread, index, steps);
@@ -147,7 +152,9 @@ static bool check_filters(const Target *target, pid_t thread, Error *error) {
                                  "it has a seccomp filter, which might kill it for the agent's "
                                  "system calls. Run as root, outside any filter, so that heaptape "
                                  "can read it.");
-        const char *forbidden = find_forbidden(steps, (size_t)count);
+        const char *forbidden = find_forbidden(steps, (size_t)count, needs, COUNT_OF(needs));
+        if (!forbidden && options->dump_on_crash)
+            forbidden = find_forbidden(steps, (size_t)count, crash_needs, COUNT_OF(crash_needs));
         if (forbidden)
             return target_refuse(target, error,
                                  "its seccomp filter forbids %s, which the agent needs. Allow that "
@@ -156,13 +163,13 @@ static bool check_filters(const Target *target, pid_t thread, Error *error) {
     }
 }
 
-bool sandbox_check(const Target *target, pid_t thread, Error *error) {
+bool sandbox_check(const Target *target, pid_t thread, const RecordOptions *options, Error *error) {
     long mode = target_status(thread, "Seccomp");
     if (mode == SECCOMP_MODE_STRICT)
         return target_refuse(target, error,
                              "it is in strict seccomp mode, where loading the agent would kill it. "
                              "Run it without its sandbox.");
-    return mode != SECCOMP_MODE_FILTER || check_filters(target, thread, error);
+    return mode != SECCOMP_MODE_FILTER || check_filters(target, thread, options, error);
 }
 
 bool sandbox_allows_restart(pid_t thread) {

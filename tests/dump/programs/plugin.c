@@ -1,0 +1,3 @@
+void plugin_store(volatile int *place) {
+    *place = 1;
+}
