@@ -13,11 +13,14 @@ WORKLOADS = {
     "python": ["/usr/bin/python3", "documents.py"],
     "sqlite": ["sqlite3", ":memory:", ".read orders.sql"],
     "clang": ["clang++", "-O1", "-c", "library.cpp", "-o", "/dev/null"],
+    "jq": ["jq", "--null-input", "--from-file", "reshape.jq"],
+    "cmake": ["cmake", "-P", "strings.cmake"],
+    "xmllint": ["xmllint", "--xpath", "count(//order[contains(note, '77')])", "orders.xml"],
     "churn-1": ["./churn", "1", "5000000", "50000"],
     "churn-4": ["./churn", "4", "5000000", "50000"],
     "churn-16": ["./churn", "16", "5000000", "50000"],
 }
-MEAN_GAIN, LEAST_GAIN, MOST_SIZE_RATIO, REPORT_SPEED_UP = 5.0, 2.5, 3.0, 5.0
+MEAN_GAIN, LEAST_GAIN, CPU_GAIN, MOST_SIZE_RATIO, REPORT_SPEED_UP = 10.0, 4.0, 6.0, 2.0, 5.0
 SMALLEST_ADDED_SHARE = 0.02  # of the bare time; anything less is noise
 
 
@@ -37,6 +40,12 @@ def gain(bare: float, peer: float, ours: float) -> float:
 
 def least(costs: list[Cost]) -> Cost:
     return Cost(min(each.wall for each in costs), min(each.cpu for each in costs))
+
+
+def write_orders() -> None:
+    orders = (f'<order id="{n}"><item count="{n % 9}">part {n * 7919 % 50021}</item>'
+              f"<note>for customer {n % 997}</note></order>" for n in range(300_000))
+    Path("orders.xml").write_text("<orders>\n" + "\n".join(orders) + "\n</orders>\n")
 
 
 def compare(name: str, runs: int) -> Ratios:
@@ -63,6 +72,7 @@ def compare(name: str, runs: int) -> Ratios:
         cost(printing).wall / cost([HEAPTAPE, "report", str(tape)]).wall,
     )
     times = f"{bare.wall:.2f} | {peer.wall:.2f} | {ours.wall:.2f}"
+    times += f" | {tape.stat().st_size / count:.1f}"
     print(f"| {name} | {count / 1e6:.1f} | {times} | {ratios.cells()} |", flush=True)
     return ratios
 
@@ -73,15 +83,17 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=list(WORKLOADS), help="one workload")
     arguments = parser.parse_args()
     print("| Workload | Allocations, millions | Bare, s | heaptrack, s | heaptape, s "
-          "| Gain | CPU gain | Size ratio | Report speed-up |")
-    print("|---" + "|--:" * 8 + "|")
+          "| Bytes each | Gain | CPU gain | Size ratio | Report speed-up |")
+    print("|---" + "|--:" * 9 + "|")
     with scratch_folder():
+        write_orders()
         results = [compare(name, arguments.runs) for name in arguments.only or WORKLOADS]
     mean = Ratios(*map(geometric_mean, zip(*results)))
-    print(f"| geometric mean | | | | | {mean.cells()} |\n")
+    print(f"| geometric mean | | | | | | {mean.cells()} |\n")
     verdicts = [
         check(f"mean gain of {MEAN_GAIN} or more", mean.gain >= MEAN_GAIN),
         check(f"each gain {LEAST_GAIN} or more", all(each.gain >= LEAST_GAIN for each in results)),
+        check(f"mean CPU gain of {CPU_GAIN} or more", mean.cpu_gain >= CPU_GAIN),
         check(f"mean size ratio of {MOST_SIZE_RATIO} or less", mean.size <= MOST_SIZE_RATIO),
         check(f"mean report speed-up of {REPORT_SPEED_UP} or more",
               mean.report_speed >= REPORT_SPEED_UP),
