@@ -199,14 +199,17 @@ void thread_send(WireMessage type, const void *body, size_t body_size, const cha
     thread_leave(thread);
 }
 
+void thread_send_blind_spot(WireBlindSpot spot, const char *cause) {
+    thread_send(WIRE_BLIND_SPOT, &(uint32_t){spot}, sizeof(uint32_t), cause);
+}
+
 void thread_report_blind_spot(WireBlindSpot spot) {
-    uint32_t message = spot;
     if (!(atomic_fetch_or(&blind_spots, 1U << spot) & 1U << spot))
-        thread_send(WIRE_BLIND_SPOT, &message, sizeof message, "");
+        thread_send_blind_spot(spot, "");
 }
 
 void thread_repeat_blind_spots(void) {
     for (uint32_t spot = 0; spot < WIRE_BLIND_SPOTS; spot++)
         if (blind_spots & 1U << spot)
-            thread_send(WIRE_BLIND_SPOT, &spot, sizeof spot, "");
+            thread_send_blind_spot(spot, "");
 }

@@ -58,6 +58,8 @@ bool thread_join_recording(WireHeader *header, const volatile char *single_threa
 
 // Sends one message through the calling thread's ring, if anything records.
 void thread_send(WireMessage type, const void *body, size_t body_size, const char *text);
+// Tells the collector why some of what this process does is not seen.
+void thread_send_blind_spot(WireBlindSpot spot, const char *cause);
 // Tells the collector, once, that this process allocates where the agent cannot see.
 void thread_report_blind_spot(WireBlindSpot spot);
 // Tells a new collector of those that were found before it came.

@@ -58,6 +58,10 @@ const char *text_base_name(const char *path) {
     return name;
 }
 
+const char *text_quote_for(const char *path) {
+    return strpbrk(path, " \"$&()*;<>?[]`|") ? "'" : "";
+}
+
 bool text_begins_with_any(const char *text, const char *const *prefixes, size_t count,
                           int (*compare)(const char *, const char *, size_t)) {
     for (size_t index = 0; index < count; index++)

@@ -15,6 +15,9 @@ char *text_printable(const char *text);
 // The part of a path after its last separator, of either system.
 const char *text_base_name(const char *path);
 
+// What goes around a path in a suggested command: a quotation mark, or nothing.
+const char *text_quote_for(const char *path);
+
 // `compare` is strncmp or strncasecmp.
 bool text_begins_with_any(const char *text, const char *const *prefixes, size_t count,
                           int (*compare)(const char *, const char *, size_t));

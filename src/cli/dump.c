@@ -1,5 +1,6 @@
 // `heaptape dump`: writes a dump of a running process.
 #include "dump/dump.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -56,7 +57,7 @@ static bool write_to(const ProcessRequest *request, const char *path, Error *err
         return process_request_cannot_write(path, error);
     if (!written)
         return false;
-    const char *quote = strpbrk(path, " \"$&()*;<>?[]`|") ? "'" : "";
+    const char *quote = text_quote_for(path);
     console_say("dumped %s thread%s of process %u, which was paused for %s.",
                 units_count(outcome.threads).text, outcome.threads == 1 ? "" : "s", request->pid,
                 units_time(outcome.paused).text);

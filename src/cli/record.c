@@ -1,4 +1,5 @@
 // heaptape record
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -89,7 +90,7 @@ static void say_finished(const RecordOptions *options, const char *path,
     say_totals(options, totals);
     if (!totals->in_file)
         return;
-    const char *quote = strpbrk(path, " \"$&()*;<>?[]`|") ? "'" : "";
+    const char *quote = text_quote_for(path);
     // Who asks for spans wants those more than the mappings.
     uint32_t tables = record_options_tables(options),
              spans = tables >> TAPE_BLOCK_TABLES << TAPE_BLOCK_TABLES;

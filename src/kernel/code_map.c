@@ -1,18 +1,12 @@
 #include "kernel/code_map.h"
 
+#include "base/sorted.h"
+
 #include <string.h>
 
 // The index of the first range that ends after `address`.
 static size_t search(const CodeMap *map, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = map->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (map->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_COUNT_UP_TO(*map, end, address);
 }
 
 static void count_users(const CodeRange *ranges, size_t count, size_t change) {

@@ -1,5 +1,7 @@
 #include "kernel/functions.h"
 
+#include "base/sorted.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -42,14 +44,7 @@ void functions_free(KernelFunctions *functions) {
 }
 
 const char *functions_find(const KernelFunctions *functions, uint64_t address) {
-    size_t after = 0;
-    for (size_t high = functions->all.count; after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (functions->all.items[middle].address < address)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after = SORTED_COUNT_UP_TO(functions->all, address, address - 1);
     return after > 0 ? (const char *)functions->names.bytes + functions->all.items[after - 1].name
                      : NULL;
 }

@@ -31,6 +31,11 @@ void clock_advance(Clock *clock, const Arena *arena);
 // Returns 0 if `to` is the earlier.
 uint64_t clock_nanoseconds_between(const Clock *clock, uint64_t from, uint64_t to);
 
+// For nanoseconds on the steady clock, such as the kernel's times.
+static inline uint64_t clock_time_of_steady(const Clock *clock, uint64_t nanoseconds) {
+    return (nanoseconds - MIN_OF(nanoseconds, clock->origin)) / 1000;
+}
+
 // Never goes back, and never passes the end of the round.
 static ALWAYS_INLINE uint64_t clock_time(Clock *clock, uint64_t stamp) {
     if (stamp < clock->tick)

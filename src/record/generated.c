@@ -1,5 +1,6 @@
 #include "record/generated.h"
 
+#include "base/sorted.h"
 #include "os/draft.h"
 #include "os/os.h"
 
@@ -65,15 +66,7 @@ static int compare_frames(const void *left, const void *right) {
 
 // The first frame whose call, just before its address, is not before `start`.
 static size_t search(const Generated *code, uint64_t start) {
-    size_t low = 0;
-    for (size_t high = code->list.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (code->list.items[middle].address <= start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_COUNT_UP_TO(code->list, address, start);
 }
 
 static void give_name(const Generated *code, const GeneratedFrame *frame, Symbolizer *symbolizer) {

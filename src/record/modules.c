@@ -1,5 +1,6 @@
 #include "record/modules.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "os/os.h"
 #include "symbols/module_probe.h"
@@ -136,15 +137,7 @@ void modules_close_idle(Modules *modules, uint64_t time) {
 
 // Returns the index of the first mapping that ends after `address`.
 static size_t search(const AddressSpace *space, uint64_t address) {
-    size_t low = 0, high = space->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (space->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_COUNT_UP_TO(*space, end, address);
 }
 
 uint32_t modules_frame(Modules *modules, const AddressSpace *space, Generated *generated,

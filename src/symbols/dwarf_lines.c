@@ -1,5 +1,6 @@
 #include "symbols/dwarf_lines.h"
 
+#include "base/sorted.h"
 #include "symbols/dwarf_codes.h"
 #include "symbols/range_index.h"
 
@@ -246,14 +247,7 @@ bool line_table_find(LineTable *table, uint64_t address, const char **file, uint
     if (sequence->rows.count == 0)
         run_sequence(table, &sequence->program, &sequence->rows);
     const Row *rows = sequence->rows.items;
-    size_t after = 0;
-    for (size_t end = sequence->rows.count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (rows[middle].address <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = SORTED_COUNT_UP_TO(sequence->rows, address, address);
     if (after == 0)
         return false;
     *file = line_table_file(table, rows[after - 1].file);

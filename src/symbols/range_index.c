@@ -1,5 +1,7 @@
 #include "symbols/range_index.h"
 
+#include "base/sorted.h"
+
 void range_index_add(RangeIndex *index, uint64_t low, uint64_t high, uint64_t value) {
     if (low >= high)
         return;
@@ -44,15 +46,7 @@ static void sort(RangeIndex *index) {
 static size_t count_up_to(RangeIndex *index, uint64_t address) {
     if (!index->sorted)
         sort(index);
-    size_t after = 0;
-    for (size_t end = index->ranges.count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (index->ranges.items[middle].low <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
-    return after;
+    return SORTED_COUNT_UP_TO(index->ranges, low, address);
 }
 
 const Range *range_index_last_up_to(RangeIndex *index, uint64_t address) {

@@ -1,5 +1,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
+#include "base/memory.h"
+#include "base/sorted.h"
 #include "base/string_pool.h"
 #include "base_support.h"
 
@@ -112,6 +114,25 @@ TEST(pool_numbers_each_distinct_string_once) {
     string_pool_free(&pool);
 }
 
+TEST(sorted_search_agrees_with_counting) {
+    typedef struct {
+        char padding;
+        uint64_t key;
+    } Item;
+    ARRAY_OF(Item) array = {0};
+    for (uint64_t seed = 1, last = 0; array.count < 40; last += random_below(&seed, 3)) {
+        for (uint64_t key = 0; key <= last + 1; key++) {
+            size_t count = 0;
+            for (size_t index = 0; index < array.count; index++)
+                count += array.items[index].key <= key;
+            assert_int_equal(SORTED_COUNT_UP_TO(array, key, key), count);
+        }
+        assert_int_equal(SORTED_COUNT_UP_TO(array, key, UINT64_MAX), array.count);
+        ARRAY_PUSH(array, (Item){.key = last});
+    }
+    free(array.items);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
@@ -120,6 +141,7 @@ int main(void) {
         cmocka_unit_test(numbers_and_texts_come_back),
         cmocka_unit_test(reading_past_the_end_fails),
         cmocka_unit_test(pool_numbers_each_distinct_string_once),
+        cmocka_unit_test(sorted_search_agrees_with_counting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

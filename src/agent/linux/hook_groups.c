@@ -45,13 +45,12 @@ static void commit(HookGroup *group) {
 }
 
 static void report(const HookGroup *group) {
-    uint32_t spot = group->spot;
     if (group->state != GROUP_IN_EFFECT)
-        thread_send(WIRE_BLIND_SPOT, &spot, sizeof spot,
-                    group->state == GROUP_REFUSED ? group->complaint
-                    : group->state == GROUP_HALF_DONE
-                        ? "it was forked while its parent was being hooked"
-                        : "its threads could not all be paused to put the hooks in place");
+        thread_send_blind_spot(
+            group->spot, group->state == GROUP_REFUSED ? group->complaint
+                         : group->state == GROUP_HALF_DONE
+                             ? "it was forked while its parent was being hooked"
+                             : "its threads could not all be paused to put the hooks in place");
 }
 
 void hook_groups_begin(void) {

@@ -145,19 +145,15 @@ void io_hooks_prepare(void) {
     libc_code = dynamic_extent_around(members[0].code.start);
 }
 
-static void warn(const char *cause) {
-    thread_send(WIRE_BLIND_SPOT, &(uint32_t){WIRE_BLIND_IO}, sizeof(uint32_t), cause);
-}
-
 void io_hooks_install(bool alone) {
     if (!io_prepare()) {
-        warn("it has no memory for a table of its descriptors");
+        thread_send_blind_spot(WIRE_BLIND_IO, "it has no memory for a table of its descriptors");
         return;
     }
     for (size_t number = 0; number < COUNT_OF(system_calls); number++)
         io_hooks_wanted[number] = system_calls[number].shape != SHAPE_NONE;
     if (bypass)
-        warn(bypass);
+        thread_send_blind_spot(WIRE_BLIND_IO, bypass);
     // Never as if alone, which would take long jumps: those can displace the system call itself,
     // and other unwinders cannot leave a thread that is blocked in moved code.
     hook_groups_apply(&group, false);

@@ -170,6 +170,5 @@ void mappings_hook(bool alone) {
     if (group.count > 0)
         hook_groups_apply(&group, alone);
     else
-        thread_send(WIRE_BLIND_SPOT, &(uint32_t){group.spot}, sizeof(uint32_t),
-                    "its C library lacks a function to hook");
+        thread_send_blind_spot(group.spot, "its C library lacks a function to hook");
 }

@@ -99,7 +99,7 @@ void io_calls_warn(_Atomic uint32_t *said, const char *cause) {
         return;
     WindowsLocal *local = locals_find();
     DWORD last_error = locals_enter_agent(local);
-    thread_send(WIRE_BLIND_SPOT, &(uint32_t){WIRE_BLIND_IO}, sizeof(uint32_t), cause);
+    thread_send_blind_spot(WIRE_BLIND_IO, cause);
     locals_leave_agent(local, last_error);
 }
 

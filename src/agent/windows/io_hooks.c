@@ -27,5 +27,5 @@ void io_hooks_note_load(uintptr_t base, const UNICODE_STRING *name) {
 
 void io_hooks_report(void) {
     if (complaint && session.record_io)
-        thread_send(WIRE_BLIND_SPOT, &(uint32_t){WIRE_BLIND_IO}, sizeof(uint32_t), complaint);
+        thread_send_blind_spot(WIRE_BLIND_IO, complaint);
 }

@@ -18,10 +18,6 @@ _Static_assert((size_t)HOOKS_CAUSE_ROOM <= sizeof(((Welcome *)0)->cause), "a cau
 static bool usable;
 static const char *crash_obstacle;
 
-static void warn(WireBlindSpot spot, const char *cause) {
-    thread_send(WIRE_BLIND_SPOT, &(uint32_t){spot}, sizeof(uint32_t), cause);
-}
-
 static void install_hooks(const WireHeader *header) {
     ULONG_PTR cookie;
     native.lock_loader(0, NULL, &cookie);
@@ -48,15 +44,15 @@ static bool begin(WireHeader *header, bool running) {
     bool listed = (quiet || !running) && heap_walk_all(running);
     gate_open();
     if (running && !listed)
-        warn(WIRE_BLIND_OLDER_BLOCKS, "a thread kept a heap locked");
+        thread_send_blind_spot(WIRE_BLIND_OLDER_BLOCKS, "a thread kept a heap locked");
     if (!heap_hooks.installed)
-        warn(WIRE_BLIND_HEAPS, heap_hooks.cause);
+        thread_send_blind_spot(WIRE_BLIND_HEAPS, heap_hooks.cause);
     if (heap_hooks.installed && header->record_mappings && !mapping_hooks.installed)
-        warn(WIRE_BLIND_MAPPINGS, mapping_hooks.cause);
+        thread_send_blind_spot(WIRE_BLIND_MAPPINGS, mapping_hooks.cause);
     if (heap_hooks.installed && header->follow_children && !child_hooks.installed)
-        warn(WIRE_BLIND_CHILDREN, child_hooks.cause);
+        thread_send_blind_spot(WIRE_BLIND_CHILDREN, child_hooks.cause);
     if (crash_obstacle)
-        warn(WIRE_BLIND_CRASHES, crash_obstacle);
+        thread_send_blind_spot(WIRE_BLIND_CRASHES, crash_obstacle);
     io_hooks_report();
     return true;
 }

@@ -1,5 +1,7 @@
 #include "dump/elf/core_file.h"
 
+#include "base/text.h"
+
 #include <string.h>
 #include <ucontext.h>
 
@@ -114,10 +116,8 @@ static bool is_from_allocator(const char *message) {
                                          "break adjusted",
                                          "_int_",
                                          "Fatal glibc error: malloc"};
-    for (size_t index = 0; index < COUNT_OF(starts); index++)
-        if (strncmp(message, starts[index], strlen(starts[index])) == 0)
-            return true;
-    return strstr(message, ": malloc.c:") != NULL;
+    return text_begins_with_any(message, starts, COUNT_OF(starts), strncmp) ||
+           strstr(message, ": malloc.c:") != NULL;
 }
 
 void core_explain(Core *core) {

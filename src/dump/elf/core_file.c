@@ -1,5 +1,6 @@
 #include "dump/elf/core_file.h"
 
+#include "base/sorted.h"
 #include "base/units.h"
 #include "os/os.h"
 
@@ -11,14 +12,7 @@ enum {
 };
 
 const CoreSegment *core_segment_at(const Core *core, uint64_t address) {
-    size_t low = 0, high = core->segments.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (core->segments.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SORTED_COUNT_UP_TO(core->segments, start, address);
     return low > 0 && address < core->segments.items[low - 1].end ? &core->segments.items[low - 1]
                                                                   : NULL;
 }

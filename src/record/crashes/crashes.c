@@ -1,5 +1,6 @@
 #include "record/crashes/crashes.h"
 
+#include "base/text.h"
 #include "os/path.h"
 #include "record/crashes/dumper.h"
 #include "record/crashes/folder.h"
@@ -155,7 +156,7 @@ static void tell(Collector *collector, const Crash *crash, const char *cause) {
                         crash->process->name, crash->request.pid, cause, crash->error.message);
         return;
     }
-    const char *quote = strpbrk(crash->path, " \"$&()*;<>?[]`|") ? "'" : "";
+    const char *quote = text_quote_for(crash->path);
     char *news =
         memory_format("%s (%u) crashed with %s. To read its dump: heaptape report %s%s%s",
                       crash->process->name, crash->request.pid, cause, quote, crash->path, quote);

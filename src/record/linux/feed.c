@@ -70,7 +70,7 @@ static uint32_t thread_of(Feed *feed, const FeedImage *image, const KernelEvent 
 
 static void add_span(Feed *feed, FeedImage *image, const KernelEvent *event) {
     Collector *collector = feed->collector;
-    TapeSpan span = {feed_time(collector, event->time),
+    TapeSpan span = {clock_time_of_steady(&collector->clock, event->time),
                      event->length,
                      event->size,
                      event->detail,

@@ -7,10 +7,6 @@ enum {
     FORK_PATIENCE = 100000 // for a child to call exec; its agent reports only with its first event
 };
 
-uint64_t feed_time(const Collector *collector, uint64_t kernel_time) {
-    return (kernel_time - MIN_OF(kernel_time, collector->clock.origin)) / 1000;
-}
-
 FeedImage *feed_images_find(const FeedImages *images, uint32_t number) {
     uint32_t place = map_get(&images->places, number);
     return place ? images->all.items[place - 1] : NULL;
@@ -26,7 +22,7 @@ static Fate find_fate(const Collector *collector, const KernelBatch *batch, size
     const KernelEvent *events = batch->events.items;
     for (size_t index = start + 1; index < batch->events.count; index++)
         if (events[index].kind == KERNEL_END && events[index].image == events[start].image)
-            return (Fate){feed_time(collector, events[index].time),
+            return (Fate){clock_time_of_steady(&collector->clock, events[index].time),
                           index + 1 < batch->events.count &&
                               events[index + 1].kind == KERNEL_EXEC &&
                               events[index + 1].other == events[start].image};
@@ -60,8 +56,8 @@ static Process *choose_process(FeedImages *images, const KernelBatch *batch, siz
                                bool final) {
     Collector *collector = images->collector;
     const KernelEvent *start = &batch->events.items[index];
-    uint64_t time = feed_time(collector, start->time),
-             horizon = feed_time(collector, batch->horizon);
+    uint64_t time = clock_time_of_steady(&collector->clock, start->time),
+             horizon = clock_time_of_steady(&collector->clock, batch->horizon);
     Fate fate = find_fate(collector, batch, index);
     // Only an exec can follow another so closely that the times must tell them apart.
     Process *process =

@@ -22,9 +22,6 @@ typedef struct {
     Map last_of_pid; // the process of the image that ended last, plus 1
 } FeedImages;
 
-// Microseconds on the tape.
-uint64_t feed_time(const Collector *collector, uint64_t kernel_time);
-
 // For the event at `index`, which starts an image. Returns false if it must wait, which it never
 // does if it is `final`.
 bool feed_images_start(FeedImages *images, const KernelBatch *batch, size_t index, bool final);

@@ -1,5 +1,6 @@
 #include "symbols/pe/dwarf_reader.h"
 
+#include "base/sorted.h"
 #include "symbols/dwarf_codes.h"
 
 enum {
@@ -142,14 +143,7 @@ static bool read_entry(const DwarfReader *reader, DwarfUnit *unit, uint64_t offs
 }
 
 bool dwarf_reader_entry(DwarfReader *reader, uint64_t offset, DwarfEntry *entry) {
-    size_t first = 0;
-    for (size_t end = reader->units.count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if (reader->units.items[middle].end <= offset)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first = SORTED_COUNT_UP_TO(reader->units, end, offset);
     if (first == reader->units.count || offset < reader->units.items[first].root)
         return false;
     DwarfUnit *unit = &reader->units.items[first];

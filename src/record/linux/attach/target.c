@@ -42,6 +42,17 @@ long target_status(pid_t thread, const char *key) {
     return found ? strtol(found + length, NULL, 10) : -1;
 }
 
+uint32_t target_own_id(pid_t thread) {
+    char text[16384];
+    target_read(thread, "status", text, sizeof text);
+    char *line = strstr(text, "\nNSpid:");
+    if (!line)
+        return (uint32_t)thread;
+    line[1 + strcspn(line + 1, "\n")] = '\0';
+    const char *last = strrchr(line, '\t');
+    return last ? (uint32_t)strtoul(last, NULL, 10) : (uint32_t)thread;
+}
+
 char target_state(pid_t thread) {
     char text[256];
     target_read(thread, "stat", text, sizeof text);

@@ -31,6 +31,8 @@ bool target_refuse_denied(const Target *target, Error *error);
 size_t target_read(pid_t thread, const char *file, char *text, size_t room);
 // The first number after `key` in /proc/THREAD/status, or -1.
 long target_status(pid_t thread, const char *key);
+// The id by which the thread knows itself, in its own namespace.
+uint32_t target_own_id(pid_t thread);
 // As ps shows it, but whole; empty if there is no such process.
 void target_read_name(pid_t pid, char name[64]);
 // The letter that ps shows, or 0 if there is no such thread.

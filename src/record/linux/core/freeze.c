@@ -105,23 +105,11 @@ static bool stop_all(Freeze *freeze) {
     return allowed;
 }
 
-// As the thread knows itself, in its own namespace.
-static uint32_t own_id(pid_t thread) {
-    char text[16384];
-    target_read(thread, "status", text, sizeof text);
-    char *line = strstr(text, "\nNSpid:");
-    if (!line)
-        return (uint32_t)thread;
-    line[1 + strcspn(line + 1, "\n")] = '\0';
-    const char *last = strrchr(line, '\t');
-    return last ? (uint32_t)strtoul(last, NULL, 10) : (uint32_t)thread;
-}
-
 static bool put_faulting_first(Frozen *frozen) {
     FrozenThread **threads = frozen->threads.items;
     for (size_t index = 0; index < frozen->threads.count; index++) {
         FrozenThread *thread = threads[index];
-        if (own_id(thread->tracee.thread) == frozen->fault.tid) {
+        if (target_own_id(thread->tracee.thread) == frozen->fault.tid) {
             memmove(threads + 1, threads, index * sizeof(FrozenThread *));
             threads[0] = thread;
             return true;

@@ -1,5 +1,7 @@
 #include "record/linux/core/space.h"
 
+#include "base/sorted.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -93,14 +95,7 @@ void space_find_pages(const Space *space, uint64_t start, size_t count, bool *us
 }
 
 const SpaceRegion *space_region_from(const Space *space, uint64_t address) {
-    size_t low = 0, high = space->regions.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (space->regions.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SORTED_COUNT_UP_TO(space->regions, end, address);
     return low < space->regions.count ? &space->regions.items[low] : NULL;
 }
 

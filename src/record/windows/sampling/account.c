@@ -14,10 +14,6 @@ enum {
 static const char *const reasons[] = {"preempted", "sleep", "lock",  "disk", "network",
                                       "poll",      "pipe",  "child", "other"};
 
-static uint64_t tape_time(const Collector *collector, uint64_t time) {
-    return (time - MIN_OF(time, collector->clock.origin)) / 1000;
-}
-
 static void pay(Collector *collector, Account *account, uint64_t cpu) {
     if (account->cpu_lane == 0)
         account->cpu_lane =
@@ -27,7 +23,7 @@ static void pay(Collector *collector, Account *account, uint64_t cpu) {
         uint64_t share = (cpu - account->paid) / (account->unpaid_count - index);
         account->paid += share;
         spans_add(collector, TAPE_CPU,
-                  (TapeSpan){.end = tape_time(collector, sample->time),
+                  (TapeSpan){.end = clock_time_of_steady(&collector->clock, sample->time),
                              .size = share,
                              .stack = sample->stack,
                              .thread = account->cpu_lane});
@@ -71,8 +67,8 @@ static void write_wait(Collector *collector, const Account *account, uint64_t en
                      .kind = spans_name(collector, reasons[account->last.reason]),
                      .object = spans_name(collector, object)};
     spans_add(collector, TAPE_BLOCKED,
-              (TapeSpan){tape_time(collector, end), length, length, cpu_before, account->last_stack,
-                         spans_lane(collector, lane)});
+              (TapeSpan){clock_time_of_steady(&collector->clock, end), length, length, cpu_before,
+                         account->last_stack, spans_lane(collector, lane)});
 }
 
 // What a thread that seems to run does not get as CPU time, it spends off the processor. The last
