@@ -73,6 +73,14 @@ def test_a_child_of_the_other_width_is_sampled_at_a_rate_out_of_reach(width, tmp
     assert "rounds of samples were missed" in result.stderr
 
 
+def test_time_outside_every_module_goes_to_generated_code(width, tmp_path):
+    tape = tmp_path / "a.tape"
+    result = record(tape, program(width), "generated", options=["--cpu", "--blocked"])
+    row = query(tape, "--table", "cpu", "--group-by", "module")["rows"][0]
+    assert row["module"] == "(generated code)"
+    assert row["size"] == pytest.approx(measured(result.stdout)["generated"], rel=0.05)
+
+
 def test_waits_have_their_lengths_reasons_and_locks(width, tmp_path):
     tape = tmp_path / "a.tape"
     result = record(tape, program(width), "waits", options=["--blocked", *SPANS_ONLY])

@@ -186,6 +186,22 @@ static void serve(void) {
     }
 }
 
+// Spins in memory that belongs to no module, as a runtime's compiled code does.
+static void run_generated(void) {
+    static const unsigned char countdown[] = {
+        0xb8, 0x00, 0x00, 0x00, 0x20, // mov eax, 1 << 29
+        0xff, 0xc8,                   // dec eax
+        0x75, 0xfc,                   // jnz to the dec
+        0xc3,                         // ret
+    };
+    void *code = VirtualAlloc(NULL, sizeof countdown, MEM_COMMIT, PAGE_EXECUTE_READWRITE);
+    memcpy(code, countdown, sizeof countdown);
+    int64_t start = cpu_time();
+    while (cpu_time() - start < 2000000000)
+        ((void (*)(void))code)();
+    say("generated", cpu_time() - start);
+}
+
 static void spawn(char *program) {
     PROCESS_INFORMATION child;
     char line[] = "timed split";
@@ -199,6 +215,8 @@ int main(int count, char **words) {
         spawn(words[2]);
     else if (strcmp(words[1], "crowd") == 0)
         crowd();
+    else if (strcmp(words[1], "generated") == 0)
+        run_generated();
     else
         (strcmp(words[1], "split") == 0 ? split : strcmp(words[1], "waits") == 0 ? waits : serve)();
     return 0;

@@ -68,7 +68,8 @@ static void add_subject(Sampling *sampling, Process *process) {
                          .start = sampling->start,
                          .remote.process = handle,
                          .cpu_before = created < sampling->start ? cpu : 0,
-                         .process = process};
+                         .process = process,
+                         .view.generated = &process->generated};
     ARRAY_PUSH(sampling->subjects, subject);
     sweeper_add(sampling->sweeper, subject);
 }
