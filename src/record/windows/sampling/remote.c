@@ -9,6 +9,8 @@ enum {
     EXPORTED_NAME_AT = 12
 };
 
+// Wine has a thread of the process answer, under a lock. If ExitProcess kills the lock's holder,
+// the next query hangs the process. So queries are kept few.
 static bool query(const Remote *remote, uint64_t address, MEMORY_BASIC_INFORMATION *region) {
     return VirtualQueryEx(remote->process, (const void *)address, region, sizeof *region) != 0;
 }
@@ -26,8 +28,13 @@ static bool holds(RemoteRange range, uint64_t address, size_t size) {
     return address >= range.start && address < range.end && size <= range.end - address;
 }
 
+// Wine reads as a Unix debugger does, which leaves a guard page as it is.
+static bool reads_spare_guards(void) {
+    return GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL;
+}
+
 bool remote_read_live(const Remote *remote, uint64_t address, void *bytes, size_t size) {
-    return holds(readable_range(remote, address), address, size) &&
+    return (reads_spare_guards() || holds(readable_range(remote, address), address, size)) &&
            ReadProcessMemory(remote->process, (const void *)address, bytes, size, NULL);
 }
 
@@ -93,14 +100,24 @@ static uint32_t add_module(Remote *remote, uint64_t base) {
     return (uint32_t)remote->modules.count;
 }
 
+// Returns its index plus 1, or UINT32_MAX if no module is there.
+static uint32_t find_module(Remote *remote, uint64_t address) {
+    for (size_t index = 0; index < remote->modules.count; index++) {
+        const PeImage *image = &remote->modules.items[index]->image;
+        if (address - image->base < image->size)
+            return (uint32_t)index + 1;
+    }
+    MEMORY_BASIC_INFORMATION region;
+    return query(remote, address, &region) && region.Type == MEM_IMAGE
+               ? add_module(remote, (uintptr_t)region.AllocationBase)
+               : UINT32_MAX;
+}
+
 RemoteModule *remote_module_at(Remote *remote, uint64_t address) {
     uint64_t grain = address >> GRAIN_BITS;
     uint32_t number = map_get(&remote->by_grain, grain);
     if (number == 0) {
-        MEMORY_BASIC_INFORMATION region;
-        number = query(remote, grain << GRAIN_BITS, &region) && region.Type == MEM_IMAGE
-                     ? add_module(remote, (uintptr_t)region.AllocationBase)
-                     : UINT32_MAX;
+        number = find_module(remote, grain << GRAIN_BITS);
         if (remote->by_grain.count == MOST_GRAINS)
             map_free(&remote->by_grain);
         map_set(&remote->by_grain, grain, number);
