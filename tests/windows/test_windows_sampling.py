@@ -1,6 +1,7 @@
 """--cpu and --blocked, against what the program has measured of itself."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -136,6 +137,24 @@ def test_no_thread_stays_suspended_when_heaptape_is_killed(tmp_path):
                 recorder.kill()
                 recorder.wait()
             assert ask(process, "ping") == 0
+
+
+def test_a_thread_that_never_answers_does_not_keep_the_tape_from_ending(tmp_path):
+    tape = tmp_path / "a.tape"
+    with running(program(64), "serve") as process:
+        pid = measured(process.stdout.readline())["pid"]
+        with attached(tape, "--cpu", "--blocked", "--duration", "5s", *SPANS_ONLY,
+                      "--pid", pid) as recorder:
+            ask(process, "burn")
+            # Wine needs a thread's help to read its registers.
+            process.send_signal(signal.SIGSTOP)
+            await_end(recorder)
+        process.send_signal(signal.SIGCONT)
+        assert ask(process, "ping") == 0
+    data = under(tape, "cpu", "seventy")
+    assert data["total"]["size"] > 0 and not data["complete"]
+    assert "Sampling stopped early" in " ".join(data["warnings"])
+    assert "end mark" not in " ".join(data["warnings"])
 
 
 def test_a_program_of_microsofts_compiler_is_unharmed_and_has_whole_stacks(tmp_path):

@@ -137,11 +137,13 @@ static void waits(void) {
     say("section", (intptr_t)&section);
     CreatePipe(&reader, &writer, NULL, 0);
     connect_sockets();
-    CreateThread(NULL, 0, answer, NULL, 0, NULL);
+    HANDLE answering = CreateThread(NULL, 0, answer, NULL, 0, NULL);
     say("await_event", await_event());
     say("event", (intptr_t)taken);
     say("read_pipe", read_pipe());
     say("receive", receive());
+    // Under Wine, an exit that kills a thread can hang: see docs/windows-sampling.md.
+    WaitForSingleObject(answering, INFINITE);
 }
 
 KEPT static DWORD WINAPI spin(void *unused) {

@@ -147,6 +147,8 @@ PeMemory remote_memory(Remote *remote) {
 
 // A function may have moved its stack pointer into the guard page, and not yet have touched that.
 void remote_copy_stack(Remote *remote, uint64_t sp, RemoteRange *known) {
+    if (sp < known->start && known->end - sp <= REMOTE_MOST_STACK && reads_spare_guards())
+        known->start = sp;
     if (!holds(*known, sp, 1))
         *known = readable_range(remote, sp);
     if (known->end == 0)

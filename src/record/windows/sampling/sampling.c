@@ -202,6 +202,10 @@ static void tell_losses(const Sampling *sampling, const SweeperTotals *totals) {
         warnings_add_for(warnings, sampling->tables,
                          "%s samples were lost. Their time went to those before and after them.",
                          units_count(totals->lost).text);
+    if (totals->is_stuck)
+        warnings_add_for(warnings, sampling->tables,
+                         "Sampling stopped early: the system did not answer for a thread. Later "
+                         "samples are missing, and so are the waits that were going on.");
     if (totals->refused > 0)
         warnings_add_for(warnings, sampling->tables,
                          "%s threads were not sampled: access to them is denied. Run heaptape as "

@@ -12,7 +12,8 @@ enum {
     LISTING_SHARE = 20,        // a list of threads is one of the whole system, and so costly
     HIGH_RESOLUTION_TIMER = 2, // since Windows 10 1803
     LONGEST_END = 1000000000,  // of a thread
-    LONGEST_REST = 100000000
+    LONGEST_REST = 100000000,
+    LONGEST_STEP = 5000 // milliseconds
 };
 
 struct Sweeper {
@@ -24,6 +25,7 @@ struct Sweeper {
     ARRAY_OF(Subject *) subjects;
     Glance glance;
     RemoteStack stack;
+    _Atomic uint64_t steps; // threads looked at or ended
 
     SRWLOCK lock;
     ARRAY_OF(Subject *) arrivals;
@@ -55,6 +57,7 @@ static void send_look(Sweeper *sweeper, const Look *look) {
 }
 
 static void end_thread(Sweeper *sweeper, Subject *subject, size_t index, const Look *look) {
+    sweeper->steps++;
     subject->cpu_of_ended += look->cpu;
     map_remove(&subject->tids, look->thread->tid);
     subject->threads.items[index] = subject->threads.items[--subject->threads.count];
@@ -126,6 +129,7 @@ static void sweep_subject(Sweeper *sweeper, Subject *subject) {
         SubjectThread *thread = subject->threads.items[index];
         GlanceOutcome outcome =
             glance_take(subject, thread, sweeper->wants_waits, sweeper->note, &sweeper->glance);
+        sweeper->steps++;
         if (outcome == GLANCE_FAILED && thread->failures++ == 0)
             thread->failing_since = wire_nanoseconds();
         bool has_ended = outcome == GLANCE_MADE && look->kind == LOOK_THREAD_ENDS;
@@ -237,12 +241,25 @@ void sweeper_take(Sweeper *sweeper, Buffer *looks) {
     ReleaseSRWLockExclusive(&sweeper->lock);
 }
 
+// Registers and memory are asked for with no time limit, and the answer may never come.
+static bool await_end(Sweeper *sweeper) {
+    for (;;) {
+        uint64_t steps = sweeper->steps;
+        if (WaitForSingleObject(sweeper->thread, LONGEST_STEP) == WAIT_OBJECT_0)
+            return true;
+        if (sweeper->steps == steps)
+            return false;
+    }
+}
+
 SweeperTotals sweeper_stop(Sweeper *sweeper, Buffer *looks) {
     SetEvent(sweeper->stop);
-    WaitForSingleObject(sweeper->thread, INFINITE);
+    bool has_ended = await_end(sweeper);
     sweeper_take(sweeper, looks);
     SweeperTotals totals = sweeper->totals;
     totals.due = totals.time / sweeper->interval;
-    free_sweeper(sweeper);
+    totals.is_stuck = !has_ended;
+    if (has_ended)
+        free_sweeper(sweeper);
     return totals;
 }
