@@ -9,6 +9,13 @@ enum {
     EXPORTED_NAME_AT = 12
 };
 
+// Wine reads as a Unix debugger does, which leaves a guard page as it is.
+void remote_init(Remote *remote, RemoteStack *stack) {
+    remote->stack = stack;
+    remote->reads_spare_guards =
+        GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL;
+}
+
 // Wine has a thread of the process answer, under a lock. If ExitProcess kills the lock's holder,
 // the next query hangs the process. So queries are kept few.
 static bool query(const Remote *remote, uint64_t address, MEMORY_BASIC_INFORMATION *region) {
@@ -28,13 +35,8 @@ static bool holds(RemoteRange range, uint64_t address, size_t size) {
     return address >= range.start && address < range.end && size <= range.end - address;
 }
 
-// Wine reads as a Unix debugger does, which leaves a guard page as it is.
-static bool reads_spare_guards(void) {
-    return GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL;
-}
-
 bool remote_read_live(const Remote *remote, uint64_t address, void *bytes, size_t size) {
-    return (reads_spare_guards() || holds(readable_range(remote, address), address, size)) &&
+    return (remote->reads_spare_guards || holds(readable_range(remote, address), address, size)) &&
            ReadProcessMemory(remote->process, (const void *)address, bytes, size, NULL);
 }
 
@@ -147,7 +149,7 @@ PeMemory remote_memory(Remote *remote) {
 
 // A function may have moved its stack pointer into the guard page, and not yet have touched that.
 void remote_copy_stack(Remote *remote, uint64_t sp, RemoteRange *known) {
-    if (sp < known->start && known->end - sp <= REMOTE_MOST_STACK && reads_spare_guards())
+    if (sp < known->start && known->end - sp <= REMOTE_MOST_STACK && remote->reads_spare_guards)
         known->start = sp;
     if (!holds(*known, sp, 1))
         *known = readable_range(remote, sp);
@@ -172,5 +174,7 @@ void remote_forget(Remote *remote) {
     free(remote->pages.items);
     free(remote->modules.items);
     map_free(&remote->by_grain);
-    *remote = (Remote){.process = remote->process, .stack = remote->stack};
+    *remote = (Remote){.process = remote->process,
+                       .stack = remote->stack,
+                       .reads_spare_guards = remote->reads_spare_guards};
 }

@@ -36,16 +36,18 @@ typedef struct {
     ARRAY_OF(RemoteExport) exports;
 } RemoteModule;
 
-// Set the first two members.
+// Set `process`, then call remote_init.
 typedef struct {
     HANDLE process;
     RemoteStack *stack; // borrowed
+    bool reads_spare_guards;
     ARRAY_OF(RemoteModule *) modules;
     Map by_grain; // the index plus 1, or UINT32_MAX for no module
     ARRAY_OF(uint8_t *) pages;
     Map by_page; // the index plus 1
 } Remote;
 
+void remote_init(Remote *remote, RemoteStack *stack);
 PeMemory remote_memory(Remote *remote);
 // Returns NULL for an address in no module.
 RemoteModule *remote_module_at(Remote *remote, uint64_t address);

@@ -112,7 +112,7 @@ static void list_threads(Sweeper *sweeper) {
 static void take_arrivals(Sweeper *sweeper) {
     AcquireSRWLockExclusive(&sweeper->lock);
     for (size_t index = 0; index < sweeper->arrivals.count; index++) {
-        sweeper->arrivals.items[index]->remote.stack = &sweeper->stack;
+        remote_init(&sweeper->arrivals.items[index]->remote, &sweeper->stack);
         ARRAY_PUSH(sweeper->subjects, sweeper->arrivals.items[index]);
         sweeper->next_listing = 0;
     }
